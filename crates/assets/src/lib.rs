@@ -10,4 +10,4 @@ mod store;
 
 pub use directory::InstallDir;
 pub use record::{Entrances, Record, Retiring};
-pub use store::{Asset, State, Store};
+pub use store::{Asset, Busy, State, Store};

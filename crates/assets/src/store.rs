@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs::{DirBuilder, File, TryLockError};
 use std::os::unix::fs::DirBuilderExt;
-use std::time::{Duration, Instant};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use garboard_host::files;
@@ -14,9 +14,6 @@ use serde_json::Value;
 use crate::{InstallDir, Record};
 
 const FORMAT_VERSION: u32 = 1;
-/// A command that was killed keeps its lock until its last write has reached the disk.
-const LOCK_PATIENCE: Duration = Duration::from_secs(10);
-const LOCK_POLL: Duration = Duration::from_millis(20);
 
 pub trait Asset: Serialize + DeserializeOwned {
     /// Its name in the state file, which must never change.
@@ -79,34 +76,22 @@ pub struct Store {
     _lock: File,
 }
 
+/// Another command holds the install directory's lock.
+#[derive(Debug, thiserror::Error)]
+#[error("another garboard is changing {}: wait for it, or stop it", .0.display())]
+pub struct Busy(PathBuf);
+
 impl Store {
-    /// Gives another command a moment to end.
+    /// Fails at once with [`Busy`] if another command holds the lock.
     pub fn lock(dir: &InstallDir) -> Result<Self> {
-        Self::lock_within(dir, LOCK_PATIENCE)
-    }
-
-    /// Fails at once if another command holds the lock.
-    pub fn try_lock(dir: &InstallDir) -> Result<Self> {
-        Self::lock_within(dir, Duration::ZERO)
-    }
-
-    fn lock_within(dir: &InstallDir, patience: Duration) -> Result<Self> {
         let context = || format!("cannot use {} as the install directory", dir.path().display());
         std::fs::create_dir_all(dir.path()).with_context(context)?;
         // The directory itself, so that no lock file is left behind.
         let lock = File::open(dir.path()).with_context(context)?;
-        let deadline = Instant::now() + patience;
-        while let Err(error) = lock.try_lock() {
-            match error {
-                TryLockError::WouldBlock if Instant::now() < deadline => {
-                    std::thread::sleep(LOCK_POLL)
-                }
-                TryLockError::WouldBlock => bail!(
-                    "another garboard is changing {}: wait for it, or stop it",
-                    dir.path().display()
-                ),
-                TryLockError::Error(error) => return Err(error).with_context(context),
-            }
+        match lock.try_lock() {
+            Ok(()) => {}
+            Err(TryLockError::WouldBlock) => bail!(Busy(dir.path().into())),
+            Err(TryLockError::Error(error)) => return Err(error).with_context(context),
         }
         Ok(Self {
             state: State::read(dir)?.unwrap_or_else(State::empty),
@@ -214,20 +199,7 @@ mod tests {
     fn only_one_command_changes_a_directory() {
         let dir = tempfile::tempdir().unwrap();
         let _first = store(&dir).unwrap();
-        let second = Store::lock_within(&InstallDir::new(dir.path()).unwrap(), 3 * LOCK_POLL);
-        assert!(second.err().unwrap().to_string().contains("another garboard"));
-    }
-
-    #[test]
-    fn a_command_waits_for_one_that_is_ending() {
-        let dir = tempfile::tempdir().unwrap();
-        let first = store(&dir).unwrap();
-        let ending = std::thread::spawn(move || {
-            std::thread::sleep(5 * LOCK_POLL);
-            drop(first);
-        });
-        store(&dir).unwrap();
-        ending.join().unwrap();
+        assert!(store(&dir).err().unwrap().is::<Busy>());
     }
 
     #[test]

@@ -2,9 +2,10 @@
 #![cfg(feature = "installer")]
 
 use std::fs;
+use std::io::{BufRead, BufReader};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Child, Command, Stdio};
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -100,4 +101,34 @@ fn a_newer_state_file_is_refused_and_kept() {
         assert!(garboard(dir.path(), command).err.contains("use a newer garboard"));
     }
     assert_eq!(fs::read_to_string(state).unwrap(), r#"{"version": 99}"#);
+}
+
+/// Returns once the command says that it waits for the lock, which is also returned.
+fn start_while_locked(dir: &Path) -> (fs::File, Child) {
+    let lock = fs::File::open(dir).expect("the directory opens");
+    lock.lock().expect("nothing else has the directory");
+    let mut command = Command::new(env!("CARGO_BIN_EXE_garboard"));
+    command.current_dir(dir).args(["create", "manifests"]).stderr(Stdio::piped());
+    let mut child = command.spawn().expect("garboard runs");
+    let mut lines = BufReader::new(child.stderr.as_mut().expect("a pipe")).lines();
+    assert!(lines.any(|line| line.is_ok_and(|line| line.contains("Waiting up to 10s"))));
+    (lock, child)
+}
+
+#[test]
+fn a_command_waits_for_one_that_is_ending() {
+    let dir = directory_with(CONFIG);
+    let (lock, mut waiting) = start_while_locked(dir.path());
+    lock.unlock().unwrap();
+    assert_eq!(waiting.wait().unwrap().code(), Some(0));
+    assert!(dir.path().join("manifests").is_dir());
+}
+
+#[test]
+fn the_wait_for_another_command_can_be_interrupted() {
+    let dir = directory_with(CONFIG);
+    let (_lock, mut waiting) = start_while_locked(dir.path());
+    Command::new("kill").args(["-INT", &waiting.id().to_string()]).status().unwrap();
+    assert_eq!(waiting.wait().unwrap().code(), Some(8));
+    assert!(!dir.path().join("manifests").exists());
 }

@@ -15,15 +15,15 @@ use crate::{Failure, FailureKind, Level, Session};
 const LARGEST_CONFIG: u64 = 16 << 20;
 
 /// Writes the default config if there is none, and checks the one that is there.
-pub fn create_install_config(session: &Session) -> Result<(), Failure> {
-    let store = Store::lock(&session.dir)?;
+pub async fn create_install_config(session: &Session) -> Result<(), Failure> {
+    let store = session.lock().await?;
     load_config(session, &store)?;
     session.reporter.info(format!("Install-Config created in: {}", session.dir.path().display()));
     Ok(())
 }
 
-pub fn create_manifests(session: &Session) -> Result<(), Failure> {
-    let mut store = Store::lock(&session.dir)?;
+pub async fn create_manifests(session: &Session) -> Result<(), Failure> {
+    let mut store = session.lock().await?;
     let config = load_config(session, &store)?;
     let cluster = cluster_spec(&config, &store.get::<ClusterId>(&())?);
     load_manifests(session, &mut store, &cluster)?;

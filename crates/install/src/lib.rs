@@ -10,13 +10,12 @@ mod failure;
 pub mod ignition;
 mod manage;
 pub mod release;
+mod session;
 pub mod status;
 mod summary;
 mod tunnel;
 pub mod wait;
 mod waiting_lines;
-
-use std::time::Duration;
 
 pub use assets::{create_install_config, create_manifests, read_config_file};
 pub use events::{Event, Level, Phase, PhaseTime, Reporter};
@@ -24,13 +23,4 @@ pub use explain::{GatherOptions, gather};
 pub use failure::{Failure, FailureKind};
 pub use garboard_assets::InstallDir;
 pub use manage::{destroy_cluster, load_image, shell, stop_cluster};
-
-/// One run of one command.
-pub struct Session {
-    pub dir: InstallDir,
-    pub reporter: Reporter,
-    /// Replaces each wait's own deadline.
-    pub timeout: Option<Duration>,
-    /// A wait goes on to its deadline even when it is sure to fail.
-    pub keep_waiting: bool,
-}
+pub use session::Session;

@@ -4,13 +4,12 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use garboard_assets::Store;
 
 use crate::Session;
 use crate::cluster::{Cluster, on_each};
 
 pub async fn destroy_cluster(session: &Session) -> Result<()> {
-    let store = Store::lock(&session.dir)?;
+    let store = session.lock().await?;
     let Some(record) = &store.state.record else {
         session.reporter.info(format!("There is no cluster in {}", session.dir.path().display()));
         return store.clear();
@@ -25,7 +24,7 @@ pub async fn destroy_cluster(session: &Session) -> Result<()> {
 
 /// Shuts down one host of a local cluster, or all.
 pub async fn stop_cluster(session: &Session, host: Option<&str>) -> Result<()> {
-    let store = Store::lock(&session.dir)?;
+    let store = session.lock().await?;
     let cluster = Cluster::of(&session.dir, &store.state).await?;
     let member = match host {
         Some(name) => Some(cluster.member(name).await?),

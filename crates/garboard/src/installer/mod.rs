@@ -72,10 +72,10 @@ async fn dispatch(
     };
     match command {
         Command::Create { target: Create::InstallConfig, .. } => {
-            garboard_install::create_install_config(session)?
+            garboard_install::create_install_config(session).await?
         }
         Command::Create { target: Create::Manifests, .. } => {
-            garboard_install::create_manifests(session)?
+            garboard_install::create_manifests(session).await?
         }
         Command::Create { target: Create::IgnitionConfigs { release }, .. } => {
             create::ignition_configs(session, release).await?

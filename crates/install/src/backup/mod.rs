@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use garboard_assets::catalog::ClusterId;
-use garboard_assets::{InstallDir, State, Store, manifests};
+use garboard_assets::{InstallDir, State, manifests};
 use garboard_host::files;
 use jiff::Timestamp;
 use tempfile::NamedTempFile;
@@ -82,7 +82,7 @@ pub async fn restore(
     file: &Path,
     options: &create::Options<'_>,
 ) -> Result<(), Failure> {
-    let mut store = Store::lock(&session.dir)?;
+    let mut store = session.lock().await?;
     let backup = Backup::read(file, session.dir.path())?;
     let domain = backup
         .state

@@ -25,7 +25,7 @@ pub async fn ignition_configs(
     session: &Session,
     release_file: Option<PathBuf>,
 ) -> Result<(), Failure> {
-    let mut store = Store::lock(&session.dir)?;
+    let mut store = session.lock().await?;
     let config = load_config(session, &store)?;
     let release_url = release_url(&config).during(FailureKind::InstallConfig)?;
     let running = running_cluster(session, &store).await?;

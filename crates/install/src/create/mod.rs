@@ -40,7 +40,7 @@ pub struct Options<'a> {
 }
 
 pub async fn cluster(session: &Session, options: &Options<'_>) -> Result<(), Failure> {
-    let store = Store::lock(&session.dir)?;
+    let store = session.lock().await?;
     let create = async {
         let config = load_config(session, &store)?;
         run(session, store, config, options, None).await
@@ -50,7 +50,7 @@ pub async fn cluster(session: &Session, options: &Options<'_>) -> Result<(), Fai
 
 /// `start cluster`: switches on the hosts that exist, and changes nothing.
 pub async fn start(session: &Session) -> Result<(), Failure> {
-    let mut store = Store::lock(&session.dir)?;
+    let mut store = session.lock().await?;
     let cluster = Cluster::of(&session.dir, &store.state).await?;
     let power_on = async {
         cluster.platform.check_this_machine().await?;

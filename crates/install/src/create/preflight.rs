@@ -1,7 +1,7 @@
 //! The checks that come before any host is changed.
 
 use anyhow::{Result, anyhow};
-use garboard_assets::{Record, Store};
+use garboard_assets::Record;
 use garboard_config::Severity;
 pub use garboard_platform::Finding;
 use garboard_platform::Platform;
@@ -13,7 +13,7 @@ use crate::{Failure, FailureKind, Level, Phase, Session};
 
 /// `garboard preflight`. Errors come first.
 pub async fn preflight(session: &Session) -> Result<Vec<Finding>, Failure> {
-    let mut store = Store::lock(&session.dir)?;
+    let mut store = session.lock().await?;
     let config = load_config(session, &store)?;
     let earlier = store.state.record.clone();
     let record = next_record(&mut store, config, earlier.as_ref())?;

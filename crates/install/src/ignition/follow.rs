@@ -106,7 +106,7 @@ impl Watch<'_> {
 
     fn note_running(&mut self) -> anyhow::Result<()> {
         if !self.cluster.record.has_etcd
-            && let Ok(mut store) = Store::try_lock(&self.session.dir)
+            && let Ok(mut store) = Store::lock(&self.session.dir)
         {
             mark_running(&mut store)?;
             self.cluster.record.has_etcd = true;

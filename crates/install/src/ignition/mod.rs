@@ -48,7 +48,7 @@ impl Dates {
 
 /// `destroy bootstrap`: retires the files that lead to the cluster's keys.
 pub async fn destroy_bootstrap(session: &Session) -> Result<()> {
-    let mut store = Store::lock(&session.dir)?;
+    let mut store = session.lock().await?;
     let cluster = Cluster::of(&session.dir, &store.state).await?;
     let Some(dates) = Dates::of(&store.state) else {
         session

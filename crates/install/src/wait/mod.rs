@@ -44,7 +44,7 @@ pub async fn install_complete(session: &Session) -> Result<(), Failure> {
     };
     explain::watching(session, waits).await?;
     // A `create cluster` that holds the lock is about to record the same.
-    if let Ok(mut store) = Store::try_lock(&session.dir) {
+    if let Ok(mut store) = Store::lock(&session.dir) {
         mark_completed(&mut store)?;
     }
     summary::install_complete(session, &cluster.record);

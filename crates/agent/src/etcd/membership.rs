@@ -1,5 +1,6 @@
 //! How a host becomes a voting member: by starting the cluster, or by joining it as a learner.
 
+use std::net::Ipv4Addr;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -69,7 +70,7 @@ async fn join(host: &Host, bundle: &HostBundle, programs: &ControlPlane<'_>) -> 
                 peer.remove(former.id).await?;
             }
             discard_data(host).await?;
-            let added = patiently(TURN_PATIENCE, || peer.add_learner(me.address)).await;
+            let added = patiently(TURN_PATIENCE, || become_learner(&peer, me.address)).await;
             members = added.context("etcd does not take this host as a learner")?;
             log::info!("Joined etcd as a learner");
         }
@@ -100,6 +101,15 @@ async fn join(host: &Host, bundle: &HostBundle, programs: &ControlPlane<'_>) -> 
     }
     log::info!("Promoted to a voting etcd member");
     Ok(())
+}
+
+/// Returns all members. An earlier request may have gone through with its answer lost.
+async fn become_learner(peer: &Client, address: Ipv4Addr) -> Result<Vec<EtcdMember>> {
+    let members = peer.members().await?;
+    if members.iter().any(|member| member.address == address && member.is_learner) {
+        return Ok(members);
+    }
+    peer.add_learner(address).await
 }
 
 async fn promote(host: &Host, peer: &Client, id: u64) -> Result<()> {

@@ -51,13 +51,25 @@ fn config(services: &[Service]) -> String {
             Check::Connect => " check inter 2s downinter 500ms fall 2 rise 1",
             Check::ApiReady => {
                 text += "  option httpchk GET /readyz\n";
-                " check check-ssl verify none inter 2s fastinter 500ms downinter 1s fall 2 rise 1 \
+                " check check-ssl verify none inter 3s fastinter 1s downinter 2s fall 2 rise 1 \
                  on-marked-down shutdown-sessions"
             }
         };
         for Member { name, address, .. } in &service.backends {
             text += &format!("  server {name} {address}:{}{check}\n", service.backend_port);
         }
+        if matches!(service.check, Check::ApiReady) && service.backends.len() > 1 {
+            text += &last_resort(service);
+        }
     }
     text
+}
+
+/// When every API server fails its check, they are more likely slow than gone. Turning their
+/// clients away would have each list everything afresh, and slow them further.
+fn last_resort(service: &Service) -> String {
+    let server = |Member { name, address, .. }: &&Member| {
+        format!("  server {name}_unchecked {address}:{} backup\n", service.backend_port)
+    };
+    format!("  option allbackups\n{}", service.backends.iter().map(server).collect::<String>())
 }

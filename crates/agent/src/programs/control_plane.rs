@@ -13,6 +13,11 @@ use super::{kubeconfig_for, search_path, unit};
 use crate::certificates::pem_path;
 use crate::supervisor::Unit;
 
+/// On a busy host etcd goes first, as in OpenShift: a late heartbeat costs the cluster its leader.
+const ETCD_NICENESS: i32 = -19;
+/// Leases are renewed through the API server, so it must not wait behind an image's import.
+const API_SERVER_NICENESS: i32 = -5;
+
 pub struct ControlPlane<'a> {
     pub layout: &'a Layout,
     pub config: &'a HostConfig,
@@ -58,7 +63,10 @@ impl ControlPlane<'_> {
             }
             EtcdStart::Resume => vec!["--initial-cluster-state=existing".into()],
         };
-        Unit { start_args, ..unit(Component::Etcd, self.layout) }
+        // With etcd's defaults, a leader that stalls for a second is deposed, and that stalls every
+        // request. A lone member keeps them, since it waits out its first election.
+        let (heartbeat_ms, election_ms) = if self.has_peers() { (500, 2500) } else { (100, 1000) };
+        Unit { start_args, ..self.urgent(Component::Etcd, ETCD_NICENESS) }
             .flag("name", name)
             .path_flag("data-dir", etcd_data(self.layout))
             .flag("initial-cluster-token", &self.config.cluster.id)
@@ -77,6 +85,8 @@ impl ControlPlane<'_> {
             .path_flag("peer-key-file", member)
             .path_flag("peer-trusted-ca-file", ca.clone())
             .file_flag("trusted-ca-file", ca, &self.keys.etcd_ca.certificate)
+            .flag("heartbeat-interval", heartbeat_ms)
+            .flag("election-timeout", election_ms)
             .flag("quota-backend-bytes", 8u64 << 30)
             .flag("snapshot-count", 10_000)
             .flag("experimental-watch-progress-notify-interval", "5s")
@@ -95,7 +105,8 @@ impl ControlPlane<'_> {
             }],
         });
         let pki = |name| self.layout.pki(name);
-        Ok(unit(Component::KubeApiserver, self.layout)
+        Ok(self
+            .urgent(Component::KubeApiserver, API_SERVER_NICENESS)
             .flag("advertise-address", self.config.host.address)
             .flag("secure-port", ports::API)
             .flag("service-cluster-ip-range", cluster.networking.service_network)
@@ -211,11 +222,21 @@ impl ControlPlane<'_> {
             .path_flag("tls-cert-file", self.pem(identity))
             .path_flag("tls-private-key-file", self.pem(identity))
             // A lone host has no rival, and should not sit out its own last lease.
-            .flag("leader-elect", self.config.cluster.control_plane_replicas > 1)
+            .flag("leader-elect", self.has_peers())
             // The default deadline is shorter than a failover may take. A leader that misses it
             // exits, and reading everything afresh adds to the load that delayed it.
             .flag("leader-elect-renew-deadline", "30s")
             .flag("leader-elect-lease-duration", "40s")
+    }
+
+    /// A host that shares its machine takes no precedence over the owner's programs.
+    fn urgent(&self, component: Component, niceness: i32) -> Unit {
+        let niceness = (*self.layout == Layout::standard()).then_some(niceness);
+        Unit { niceness, ..unit(component, self.layout) }
+    }
+
+    fn has_peers(&self) -> bool {
+        self.config.cluster.control_plane_replicas > 1
     }
 
     fn pem(&self, identity: Identity) -> PathBuf {

@@ -29,6 +29,8 @@ pub struct Unit {
     pub start_args: Vec<String>,
     /// How long it may take to stop before it is killed.
     pub grace: Duration,
+    /// Its share of a busy processor, as for `nice`: lower is more. By default, the supervisor's.
+    pub niceness: Option<i32>,
 }
 
 impl Unit {
@@ -42,6 +44,7 @@ impl Unit {
             files: Vec::new(),
             start_args: Vec::new(),
             grace: Duration::from_secs(10),
+            niceness: None,
         }
     }
 

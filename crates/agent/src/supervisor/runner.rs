@@ -90,6 +90,7 @@ impl Runner {
         let (mut child, mut pipe) = spawn(unit)?;
         let pid = child.id().unwrap_or_default();
         pid_file::record(&self.pid_file, pid);
+        set_niceness(unit, pid);
         self.output.tag = format!("{}[{pid}]", unit.name);
         self.state.send_replace(State::Running { pid });
         log::info!("Started {} as process {pid}", unit.name);
@@ -134,6 +135,16 @@ fn spawn(unit: &Unit) -> std::io::Result<(Child, pipe::Receiver)> {
         .process_group(0)
         .spawn()?;
     Ok((child, pipe::Receiver::from_owned_fd(reader.into())?))
+}
+
+/// Linux keeps a niceness for each thread, and only a process group's id reaches them all.
+fn set_niceness(unit: &Unit, pid: u32) {
+    if let Some(niceness) = unit.niceness
+        && let Some(group) = rustix::process::Pid::from_raw(pid.cast_signed())
+        && let Err(error) = rustix::process::setpriority_pgrp(Some(group), niceness)
+    {
+        log::warn!("{} runs at the usual priority: {error}", unit.name);
+    }
 }
 
 async fn terminate(child: &mut Child, pid: u32, unit: &Unit) -> std::io::Result<()> {

@@ -87,6 +87,16 @@ async fn a_new_supervisor_ends_what_the_last_one_left() {
     old.stop("orphan").await;
 }
 
+#[tokio::test]
+async fn a_program_runs_at_its_niceness() {
+    let dir = TempDir::new().unwrap();
+    let supervisor = supervisor(&dir);
+    let unit = shell("meek", 0, "while sleep 0.05; do nice; done");
+    supervisor.ensure(Unit { niceness: Some(19), ..unit }).unwrap();
+    until(|| log(&dir, "meek.log").ends_with(": 19\n")).await;
+    supervisor.stop("meek").await;
+}
+
 #[test]
 fn back_off_doubles_up_to_a_limit() {
     let delays = [1, 2, 3, 7, 1000].map(|restarts| runner::back_off(restarts).as_millis());

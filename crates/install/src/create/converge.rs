@@ -55,12 +55,16 @@ impl Install<'_> {
         let (blocking, others): (Vec<_>, Vec<_>) =
             change.removed.iter().partition(|host| change.must_leave_first(host));
         self.retire(&cluster, &blocking).await?;
-        let cluster = match second.is_empty() {
-            true => cluster,
-            false => reporter
-                .phase(Phase::Infrastructure, self.provision(&second))
-                .await
-                .during(FailureKind::Infrastructure)?,
+        let cluster = if second.is_empty() {
+            cluster
+        } else {
+            // What the change restarts should be up again before the new hosts ask to join.
+            let new_hosts = self.new_hosts.clone();
+            let provisioned = tokio::select! {
+                done = reporter.phase(Phase::Infrastructure, self.provision(&second)) => done,
+                never = enrolment.update_hosts(&cluster, &first, &new_hosts) => match never {},
+            };
+            provisioned.during(FailureKind::Infrastructure)?
         };
 
         let (all, new_hosts) = (bundles.iter().collect::<Vec<_>>(), self.new_hosts.clone());

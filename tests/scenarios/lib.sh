@@ -104,13 +104,13 @@ pod() {
         --overrides "{\"spec\": {\"nodeName\": \"$2\", \"terminationGracePeriodSeconds\": 1}}" -- sh -c "$3"
 }
 
-# Starts writing ConfigMaps to the API in the background, and records each acknowledged one.
+# start_writes [SERVER]: writes ConfigMaps in the background, and records each acknowledged one.
 start_writes() {
     local field server
     for field in client-certificate client-key; do
         kubectl config view --raw -o "jsonpath={.users[0].user.$field-data}" | base64 -d
     done > "$work/admin.pem"
-    server=$(kubectl config view --minify -o 'jsonpath={.clusters[0].cluster.server}')
+    server=${1:-$(kubectl config view --minify -o 'jsonpath={.clusters[0].cluster.server}')}
     : > "$work/writes"
     while sleep 0.2; do
         field=w${EPOCHREALTIME/./-}

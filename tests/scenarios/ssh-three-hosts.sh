@@ -1,5 +1,8 @@
 #!/bin/bash
-# One control-plane host over SSH grows to three, with no load balancer. The first then loses its power.
+# Three control-plane hosts over SSH, with no load balancer. Under continuous writes each loses its
+# power, one etcd is frozen, and one host is cut off.
+#
+#   ssh-three-hosts.sh [grow]    grow: install one host first, and add the others to it
 # shellcheck source=tests/scenarios/guests.sh
 source "$(dirname "$0")/guests.sh"
 
@@ -23,33 +26,69 @@ add_host() {
     echo "    - {name: $1, address: 192.0.2.$2, role: master}" >> "$dir/install-config.yaml"
 }
 
-step "One host is installed"
-add_host one 10
-garboard create cluster --timeout 15m
+# write_from HOST: the writes take the way of that host's kubelet, through its own proxy.
+write_from() {
+    kubectl config use-context "metal/$1"
+    ssh -F "$GARBOARD_SSH_CONFIG" -N -L 7445:127.0.0.1:7445 "root@192.0.2.$(< "$work/$1/octet")" &
+    tunnel=$!
+    start_writes https://127.0.0.1:7445
+    within 60 test -s "$work/writes"
+}
+close_tunnel() { kill "$tunnel" 2> /dev/null; }
+tunnel=
+cleanups+=(close_tunnel)
 
-step "Two more join etcd as learners"
+# survives HOST BREAK MEND WITNESS
+survives() {
+    local since outage
+    write_from "$4"
+    since=$EPOCHREALTIME
+    "$2" "$1"
+    within 240 prints "etcd member $1 is unhealthy" condition etcd Degraded message
+    pod survivor "$4" 'exec sleep 3600'
+    kubectl wait pod survivor --for condition=Ready --timeout 5m
+    kubectl delete pod survivor --timeout 5m
+    outage=$(longest_outage "$since")
+    echo "While $1 was away, the longest time without a write was under $outage s"
+    ((outage <= 15)) || fail "the API was away for $outage s"
+    "$3" "$1"
+    within 400 equals "3 of 3 members are healthy" condition etcd Available message
+    within 400 equals "Healthy on 3 of 3 hosts" condition kube-apiserver Available message
+    within 120 equals False condition etcd Degraded
+    no_write_is_lost
+    close_tunnel
+}
+
+signal_etcd() { on "$1" "kill -$2 \$(grep -lx etcd /proc/[0-9]*/comm | cut -d/ -f3)"; }
+freeze_etcd() { signal_etcd "$1" STOP; }
+thaw_etcd() { signal_etcd "$1" CONT; }
+
+cut_off() { ip link set dev "$1" nomaster; }
+reconnect() { ip link set dev "$1" master lan; }
+
+add_host one 10
+if [[ ${1:-} == grow ]]; then
+    step "One host is installed"
+    garboard create cluster --timeout 15m
+fi
+
+step "Two hosts join the first one's etcd as learners"
 add_host two 11
 add_host three 12
 garboard create cluster --timeout 20m
 within 60 equals "3 of 3 members are healthy" condition etcd Available message
 for host in two three; do on "$host" 'grep -q "Joined etcd as a learner" /var/log/garboard/agent.log'; done
 
-step "The first host loses its power under continuous writes"
-kubectl config use-context "$(kubectl config get-contexts -o name | grep two)"
-start_writes
-since=$EPOCHREALTIME
-cut_power one
-within 240 prints "etcd member one is unhealthy" condition etcd Degraded message
+step "etcd on three is frozen"
+survives three freeze_etcd thaw_etcd one
+step "two is cut off"
+survives two cut_off reconnect one
+step "one loses its power"
+survives one cut_power power_on three
+step "two loses its power"
+survives two cut_power power_on three
+step "three loses its power"
+survives three cut_power power_on one
 
-step "The other nodes still reach the API, and run a new pod"
-pod survivor three 'exec sleep 3600'
-kubectl wait pod survivor --for condition=Ready --timeout 5m
-outage=$(longest_outage "$since")
-echo "The longest time without a write was under $outage s"
-((outage <= 15)) || fail "the API was away for $outage s"
-no_write_is_lost
-
-step "The host returns, and everything heals"
-power_on one
-within 300 equals "3 of 3 members are healthy" condition etcd Available message
+step "Everything heals"
 garboard wait-for install-complete --timeout 15m

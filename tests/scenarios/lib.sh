@@ -105,6 +105,7 @@ pod() {
 }
 
 # start_writes [SERVER]: writes ConfigMaps in the background, and records each acknowledged one.
+# shellcheck disable=SC2120 # The argument is optional.
 start_writes() {
     local field server
     for field in client-certificate client-key; do

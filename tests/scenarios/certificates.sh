@@ -17,9 +17,7 @@ for expiry in "$(api_certificate master-0)" "$(api_certificate master-1)" "$(api
     within 200 has_passed "$expiry"
 done
 sleep 15
-outage=$(longest_outage "$since")
-echo "The longest time without a write was under $outage s"
-((outage <= 3)) || fail "the API was away for $outage s"
+outage_is_at_most 3 "$since"
 no_write_is_lost
 prints 'Next expiry: ' garboard status
 

@@ -95,6 +95,13 @@ END
 # condition OPERATOR TYPE [FIELD]
 condition() { kubectl get co "$1" -o "jsonpath={.status.conditions[?(@.type=='$2')].${3:-status}}"; }
 
+# three_hosts_heal SECONDS-TO-BE-HEALTHY SECONDS-TO-CLEAR-DEGRADED
+three_hosts_heal() {
+    within "$1" equals "3 of 3 members are healthy" condition etcd Available message
+    within "$1" equals "Healthy on 3 of 3 hosts" condition kube-apiserver Available message
+    within "$2" equals False condition etcd Degraded
+}
+
 # The ids of the cluster's processes whose command lines match a pattern.
 processes() { pgrep -f -- "$1" | xargs -r -I{} grep -lsF -- "$dir/" /proc/{}/cmdline | cut -d/ -f3 || true; }
 
@@ -131,6 +138,14 @@ stop_writes() { kill "$writer" 2> /dev/null; }
 longest_outage() {
     echo "$EPOCHREALTIME" | cat "$work/writes" - |
         awk -v last="$1" '$1 > last { if ($1 - last > most) most = $1 - last; last = $1 } END { print int(most) + 1 }'
+}
+
+# outage_is_at_most SECONDS SINCE
+outage_is_at_most() {
+    local outage
+    outage=$(longest_outage "$2")
+    echo "The longest time without a write was under $outage s"
+    ((outage <= $1)) || fail "the API was away for $outage s"
 }
 
 no_write_is_lost() {

@@ -40,7 +40,7 @@ cleanups+=(close_tunnel)
 
 # survives HOST BREAK MEND WITNESS
 survives() {
-    local since outage
+    local since
     write_from "$4"
     since=$EPOCHREALTIME
     "$2" "$1"
@@ -48,13 +48,9 @@ survives() {
     pod survivor "$4" 'exec sleep 3600'
     kubectl wait pod survivor --for condition=Ready --timeout 5m
     kubectl delete pod survivor --timeout 5m
-    outage=$(longest_outage "$since")
-    echo "While $1 was away, the longest time without a write was under $outage s"
-    ((outage <= 15)) || fail "the API was away for $outage s"
+    outage_is_at_most 15 "$since"
     "$3" "$1"
-    within 400 equals "3 of 3 members are healthy" condition etcd Available message
-    within 400 equals "Healthy on 3 of 3 hosts" condition kube-apiserver Available message
-    within 120 equals False condition etcd Degraded
+    three_hosts_heal 400 120
     no_write_is_lost
     close_tunnel
 }

@@ -11,17 +11,13 @@ start_writes
 
 # survives HOST BREAK MEND
 survives() {
-    local since=$EPOCHREALTIME outage
+    local since=$EPOCHREALTIME
     "$2" "$1"
     within 90 prints "etcd member $1 is unhealthy" condition etcd Degraded message
     within 30 equals True condition etcd Available
     "$3" "$1"
-    within 120 equals "3 of 3 members are healthy" condition etcd Available message
-    within 120 equals "Healthy on 3 of 3 hosts" condition kube-apiserver Available message
-    within 30 equals False condition etcd Degraded
-    outage=$(longest_outage "$since")
-    echo "The longest time without a write was under $outage s"
-    ((outage <= 15)) || fail "the API was away for $outage s"
+    three_hosts_heal 120 30
+    outage_is_at_most 15 "$since"
 }
 
 # While its parent is stopped, nothing notices that the host has died and restarts it.

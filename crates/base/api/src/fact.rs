@@ -71,6 +71,26 @@ pub enum Fact {
     LoadBalancerNotForwarding {
         address: String,
     },
+    AddOnServerUnreachable {
+        host: String,
+    },
+    IdentityProviderUnusable {
+        name: String,
+    },
+    AggregatedApiUnavailable {
+        name: String,
+    },
+    RouterLacksRoutes {
+        address: String,
+    },
+    SigningKeyUnusable {
+        secret: String,
+    },
+    RegistryCannotStore,
+    AlertmanagerConfigRefused,
+    AddressNotHeld {
+        address: String,
+    },
     /// One that a later release reports.
     #[serde(other)]
     Unknown,

@@ -2,16 +2,19 @@
 
 use garboard_pki::{Authority, Subject, TEN_YEARS};
 
-use crate::{ClusterSpec, Member};
+use crate::{ADD_ON_SERVICE, ClusterSpec, Member};
 
 /// Each operator's user is in this group, but for the one below.
 pub const OPERATORS_GROUP: &str = "garboard:operators";
 /// It makes the roles, so no role can grant it that right.
 pub const CLUSTER_VERSION_USER: &str = "garboard:operator:cluster-version";
+/// The API server, when it calls an add-on.
+pub const FRONT_PROXY_USER: &str = "front-proxy-client";
 
 /// A program on a host that needs a certificate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Identity {
+    AddOnServer,
     /// Serves only: a worker's certificate opens no other host.
     Agent,
     ApiServer,
@@ -22,6 +25,8 @@ pub enum Identity {
     FrontProxy,
     KubeProxy,
     MachineConfigServer,
+    /// Prometheus and Alertmanager, as servers and as clients.
+    Monitoring,
     OperatorsToAgents,
     Router,
     Scheduler,
@@ -46,6 +51,11 @@ impl Identity {
             }
         };
         match self {
+            Self::AddOnServer => {
+                let mut names = outer_api_names(cluster);
+                names.extend([ADD_ON_SERVICE.into(), cluster.add_on_service_address().to_string()]);
+                server(Cluster, "add-on-server", &names)
+            }
             // The way back in after every other certificate has expired.
             Self::Agent => Subject { lifetime: TEN_YEARS, ..server(Agent, "garboard-agent", &[]) },
             Self::ApiServer => server(Cluster, "kube-apiserver", &api_names(cluster)),
@@ -57,11 +67,15 @@ impl Identity {
             .on_loopback(),
             Self::EtcdClient => client(Etcd, "etcd-client"),
             Self::EtcdMember => Subject { is_client: true, ..server(Etcd, "etcd-member", &[]) },
-            Self::FrontProxy => client(FrontProxy, "front-proxy-client"),
+            Self::FrontProxy => client(FrontProxy, FRONT_PROXY_USER),
             Self::KubeProxy => client(Cluster, "system:kube-proxy"),
             Self::MachineConfigServer => {
                 server(Cluster, "machine-config-server", &[cluster.internal_api_name()])
             }
+            Self::Monitoring => Subject {
+                is_client: true,
+                ..server(Agent, AgentCaller::Monitoring.common_name(), &[])
+            },
             Self::OperatorsToAgents => client(Agent, AgentCaller::Operators.common_name()),
             Self::Router => Subject {
                 server_names: vec![format!("*.{}", cluster.apps_domain())],
@@ -79,6 +93,7 @@ impl Identity {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AgentCaller {
     Installer,
+    Monitoring,
     Operators,
 }
 
@@ -86,6 +101,7 @@ impl AgentCaller {
     fn common_name(self) -> &'static str {
         match self {
             Self::Installer => "garboard:installer",
+            Self::Monitoring => "garboard:monitoring",
             Self::Operators => "garboard:operators",
         }
     }
@@ -96,19 +112,28 @@ impl AgentCaller {
     }
 
     pub fn of_certificate(der: &[u8]) -> Option<Self> {
-        let (_, certificate) = x509_parser::parse_x509_certificate(der).ok()?;
-        let name = certificate.subject().iter_common_name().next()?.as_str().ok()?;
-        [Self::Installer, Self::Operators].into_iter().find(|caller| caller.common_name() == name)
+        let name = common_name_of(der)?;
+        [Self::Installer, Self::Monitoring, Self::Operators]
+            .into_iter()
+            .find(|caller| caller.common_name() == name)
     }
+}
+
+pub fn common_name_of(der: &[u8]) -> Option<String> {
+    let (_, certificate) = x509_parser::parse_x509_certificate(der).ok()?;
+    Some(certificate.subject().iter_common_name().next()?.as_str().ok()?.into())
 }
 
 fn api_names(cluster: &ClusterSpec) -> Vec<String> {
     let service = ["", ".default", ".default.svc", ".default.svc.cluster.local"];
     let mut names = service.map(|suffix| format!("kubernetes{suffix}")).to_vec();
-    names.extend([
-        cluster.api_name(),
-        cluster.internal_api_name(),
-        cluster.api_service_address().to_string(),
-    ]);
+    names.extend(outer_api_names(cluster));
+    names.push(cluster.api_service_address().to_string());
+    names
+}
+
+fn outer_api_names(cluster: &ClusterSpec) -> Vec<String> {
+    let mut names = vec![cluster.api_name(), cluster.internal_api_name()];
+    names.extend(cluster.virtual_addresses().api.map(|address| address.to_string()));
     names
 }

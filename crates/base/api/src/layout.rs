@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-#[derive(Clone, Debug, PartialEq)]
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Layout {
     /// The release's programs.
     pub programs: PathBuf,

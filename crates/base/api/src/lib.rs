@@ -1,6 +1,7 @@
 //! What the installer, the operators and the agent agree on: a host's configuration, its identities, where its files
 //! lie, and what its agent is asked.
 
+mod add_ons;
 pub mod agent;
 mod bundle;
 mod fact;
@@ -13,6 +14,7 @@ mod revision;
 mod spec;
 pub mod vitals;
 
+pub use add_ons::*;
 pub use bundle::*;
 pub use fact::Fact;
 pub use identity::*;

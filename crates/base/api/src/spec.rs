@@ -1,15 +1,17 @@
 //! A cluster and its hosts, as the hosts see them.
 
+use std::collections::BTreeSet;
 use std::net::Ipv4Addr;
 use std::time::Duration;
 
 use garboard_config::{
-    Backups, KubernetesVersion, Networking, Role, Taint, TaintEffect, WorkerPool,
+    Backups, Capability, KubernetesVersion, Networking, Role, Taint, TaintEffect, VirtualAddresses,
+    WorkerPool,
 };
 use ipnet::Ipv4Net;
 use serde::{Deserialize, Serialize};
 
-use crate::{Registries, Revision};
+use crate::{AddOnSettings, Registries, Revision};
 
 /// This program's.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -51,6 +53,9 @@ pub struct ClusterSpec {
     /// Of the config's `platform` and `sshKey`, which only the install directory can act on.
     #[serde(default)]
     pub platform_digest: String,
+    /// A cluster of the first release has none until it is upgraded, for its agents could not run them.
+    #[serde(default)]
+    pub add_ons: Option<AddOnSettings>,
 }
 
 /// How nodes reach the API, and clients the router.
@@ -107,6 +112,22 @@ impl ClusterSpec {
 
     pub fn dns_service_address(&self) -> Ipv4Addr {
         nth_address(self.networking.service_network, 10)
+    }
+
+    pub fn add_on_service_address(&self) -> Ipv4Addr {
+        nth_address(self.networking.service_network, 11)
+    }
+
+    pub fn capabilities(&self) -> Option<&BTreeSet<Capability>> {
+        self.add_ons.as_ref().map(|add_ons| &add_ons.capabilities)
+    }
+
+    pub fn has(&self, capability: Capability) -> bool {
+        self.capabilities().is_some_and(|enabled| enabled.contains(&capability))
+    }
+
+    pub fn virtual_addresses(&self) -> VirtualAddresses {
+        self.add_ons.as_ref().map(|add_ons| add_ons.virtual_addresses.clone()).unwrap_or_default()
     }
 
     pub fn control_plane_is_schedulable(&self) -> bool {

@@ -19,3 +19,6 @@ platform:
 #   machineNetwork: [{cidr: 10.0.0.0/16}]
 #   clusterNetwork: [{cidr: 10.128.0.0/14, hostPrefix: 23}]
 #   serviceNetwork: [172.30.0.0/16]
+# capabilities: # all add-ons are on, unless you list those that you want
+#   baselineCapabilitySet: None
+#   additionalEnabledCapabilities: [Authentication, Projects, Routes]

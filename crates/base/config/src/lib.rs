@@ -3,6 +3,7 @@
 //! `document` finds the config in the user's bytes, `yaml` makes a tree that remembers its lines,
 //! and each module of `sections` reads one part of it through `field`, which collects the problems.
 
+mod add_ons;
 mod backups;
 mod document;
 mod field;
@@ -16,6 +17,7 @@ mod text;
 mod version;
 mod yaml;
 
+pub use add_ons::{Capability, VirtualAddresses};
 pub use backups::{BackupSchedule, Backups};
 pub use model::*;
 pub use parse::{Outcome, parse, parse_kubelet_settings};

@@ -1,5 +1,6 @@
 //! A validated install config, with every default filled in.
 
+use std::collections::BTreeSet;
 use std::net::Ipv4Addr;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -7,7 +8,9 @@ use std::time::Duration;
 use ipnet::Ipv4Net;
 use serde::{Deserialize, Serialize};
 
-use crate::{Backups, ComponentSettings, KubernetesVersion, WorkerPool};
+use crate::{
+    Backups, Capability, ComponentSettings, KubernetesVersion, VirtualAddresses, WorkerPool,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -43,6 +46,10 @@ pub struct InstallConfig {
     pub masters_schedulable: bool,
     #[serde(default)]
     pub backups: Backups,
+    #[serde(default = "Capability::all")]
+    pub capabilities: BTreeSet<Capability>,
+    #[serde(default)]
+    pub virtual_addresses: VirtualAddresses,
 }
 
 impl InstallConfig {
@@ -104,6 +111,7 @@ pub struct PublishedPorts {
     pub api: Option<u16>,
     pub http: Option<u16>,
     pub https: Option<u16>,
+    pub login: Option<u16>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -228,7 +228,7 @@ fn what_is_not_honoured_but_harmless_gets_a_warning() {
             "gets the built-in network in place of OVNKubernetes",
         ),
         ("networking: {networkType: Calico}", "until your manifests bring it"),
-        ("capabilities: {baselineCapabilitySet: None}", "ignored"),
+        ("capabilities: {additionalEnabledCapabilities: [marketplace]}", "ignored"),
         ("bootstrapInPlace: {installationDisk: /dev/sda}", "ignored"),
         ("ControlPlane: {replicas: 3}", "read as controlPlane"),
         (r#"pullSecret: '{"auths":{"fake":{"auth":"none"}}}'"#, "cannot log in"),
@@ -405,5 +405,47 @@ fn pools_and_backups_that_could_not_work_are_refused() {
         ("backups: {recipients: [AGE-SECRET-KEY-1Q]}", "the value is not a public key"),
     ] {
         assert_only(Severity::Error, &local(text), expected);
+    }
+}
+
+#[test]
+fn capabilities_are_a_baseline_and_more_by_name() {
+    use garboard_config::Capability;
+    assert_eq!(valid(local("")).capabilities, Capability::all());
+    let only = "capabilities: {baselineCapabilitySet: None, additionalEnabledCapabilities: [routes, Ingress]}";
+    assert_eq!(valid(local(only)).capabilities, [Capability::Routes].into());
+    let typo = garboard_config::parse(
+        local("capabilities: {additionalEnabledCapabilities: [Monitorng]}").as_bytes(),
+    );
+    assert!(typo.problems[0].to_string().contains("write Monitoring"));
+}
+
+#[test]
+fn a_virtual_address_is_one_that_nothing_else_has() {
+    let parse = |fields: &str| {
+        let hosts = "hosts: [{name: a, address: 192.0.2.1, role: master}]";
+        let platform = format!("platform: {{none: {{{hosts}, {fields}}}}}");
+        garboard_config::parse(
+            format!("apiVersion: v1\nmetadata: {{name: a}}\nbaseDomain: b.test\n{platform}")
+                .as_bytes(),
+        )
+    };
+    let good =
+        parse("apiVIPs: [192.0.2.5], loadBalancerPool: [192.0.2.8 - 192.0.2.9, 192.0.2.16/30]");
+    assert_eq!(good.config.unwrap().virtual_addresses.pool.len(), 4);
+    for (fields, words) in [
+        ("apiVIPs: [192.0.2.1]", "is that of a"),
+        ("apiVIPs: [192.0.2.5], ingressVIPs: [192.0.2.5]", "given twice"),
+        ("apiVIPs: [192.0.2.5], loadBalancer: {type: UserManaged}", "your own load balancer"),
+        ("loadBalancerPool: [172.30.0.9]", "the cluster's own"),
+        ("loadBalancerPool: [192.0.0.0/8]", "at most 256"),
+        ("loadBalancerPool: [192.0.2.9-192.0.2.8]", "not a range"),
+    ] {
+        let outcome = parse(fields);
+        assert!(
+            outcome.config.is_none() && outcome.problems[0].to_string().contains(words),
+            "{fields}: {:?}",
+            outcome.problems
+        );
     }
 }

@@ -30,10 +30,10 @@ pub struct ClusterKeys {
 impl ClusterKeys {
     pub fn generate() -> Result<Self> {
         Ok(Self {
-            cluster_ca: authority("cluster-ca")?,
-            etcd_ca: authority("etcd-ca")?,
-            front_proxy_ca: authority("front-proxy-ca")?,
-            agent_ca: authority("agent-ca")?,
+            cluster_ca: KeyPair::authority("cluster-ca")?,
+            etcd_ca: KeyPair::authority("etcd-ca")?,
+            front_proxy_ca: KeyPair::authority("front-proxy-ca")?,
+            agent_ca: KeyPair::authority("agent-ca")?,
             service_account_key: Secret(new_key()?.serialize_pem()),
             encryption_key: Secret(BASE64_STANDARD.encode(random_bytes::<32>()?)),
         })
@@ -58,6 +58,20 @@ impl ClusterKeys {
 }
 
 impl KeyPair {
+    pub fn authority(common_name: &str) -> Result<KeyPair> {
+        let mut params = CertificateParams::default();
+        params.distinguished_name = name(common_name, Some("garboard"));
+        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::DigitalSignature];
+        let now = OffsetDateTime::now_utc();
+        (params.not_before, params.not_after) = (now - TEN_YEARS / 10, now + TEN_YEARS);
+        let key = new_key()?;
+        Ok(KeyPair {
+            certificate: params.self_signed(&key)?.pem(),
+            key: Secret(key.serialize_pem()),
+        })
+    }
+
     /// It vouches only for itself, so whoever trusts it can also stop doing so.
     pub fn self_signed(subject: &Subject) -> Result<KeyPair> {
         let key = new_key()?;
@@ -98,17 +112,6 @@ fn parameters(subject: &Subject, validity: Validity) -> Result<CertificateParams
         params.extended_key_usages.push(ExtendedKeyUsagePurpose::ClientAuth);
     }
     Ok(params)
-}
-
-fn authority(common_name: &str) -> Result<KeyPair> {
-    let mut params = CertificateParams::default();
-    params.distinguished_name = name(common_name, Some("garboard"));
-    params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-    params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::DigitalSignature];
-    let now = OffsetDateTime::now_utc();
-    (params.not_before, params.not_after) = (now - TEN_YEARS / 10, now + TEN_YEARS);
-    let key = new_key()?;
-    Ok(KeyPair { certificate: params.self_signed(&key)?.pem(), key: Secret(key.serialize_pem()) })
 }
 
 /// P-256 is many times faster than the default, P-384, and small clients such as BusyBox know it.

@@ -6,14 +6,21 @@ mod kubeconfig;
 mod subject;
 pub mod tls;
 mod token;
+pub mod trust;
 
 use anyhow::{Result, anyhow};
+use base64::prelude::*;
 pub use key_pair::{KeyPair, Validity};
 pub use keys::ClusterKeys;
 pub use kubeconfig::{Login, kubeconfig};
 use ring::rand::{SecureRandom, SystemRandom};
 pub use subject::{Authority, Subject, TEN_YEARS};
 pub use token::JoinToken;
+
+/// 256 bits, fit for a URL.
+pub fn random_text() -> Result<String> {
+    Ok(BASE64_URL_SAFE_NO_PAD.encode(random_bytes::<32>()?))
+}
 
 pub fn random_bytes<const N: usize>() -> Result<[u8; N]> {
     let mut bytes = [0; N];

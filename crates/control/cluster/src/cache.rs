@@ -106,11 +106,16 @@ where
         self.store.get(&reference)
     }
 
+    pub fn get_in(&self, namespace: &str, name: &str) -> Option<Arc<K>> {
+        self.store.get(&ObjectRef::new(name).within(namespace))
+    }
+
     /// Lets the next look see a write, so that no step is decided on a cache that lacks the last one.
     pub async fn catch_up_with(&self, written: &K) {
         let version = |object: &K| object.resource_version()?.parse::<u64>().ok();
-        let (name, mut state) = (written.name_any(), self.watch.state.clone());
-        let has_it = |_: &State| self.get(&name).and_then(|it| version(&it)) >= version(written);
+        let (reference, mut state) = (ObjectRef::from_obj(written), self.watch.state.clone());
+        let has_it =
+            |_: &State| self.store.get(&reference).and_then(|it| version(&it)) >= version(written);
         let _ = tokio::time::timeout(CATCH_UP, state.wait_for(has_it)).await;
     }
 }

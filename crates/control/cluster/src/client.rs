@@ -7,10 +7,15 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 use base64::prelude::*;
 use garboard_pki::{KeyPair, tls};
+use http_body_util::BodyExt;
 use kube::api::{Patch, PatchParams};
+use kube::client::{ClientBuilder, DynBody};
 use kube::{Api, Client, Config, Resource};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use tower::util::MapResponseLayer;
+
+use crate::managed_fields::Filter;
 
 pub(crate) const WATCH_SECONDS: u32 = 120;
 const CALL_TIMEOUT: Duration = Duration::from_secs(15);
@@ -23,12 +28,21 @@ pub fn client(server: SocketAddr, ca: &str, identity: &KeyPair) -> Result<Client
 pub fn retrying_client(server: SocketAddr, ca: &str, identity: &KeyPair) -> Result<Client> {
     let mut config = config(&server.to_string(), ca, identity)?;
     config.default_retry = true;
-    Ok(Client::try_from(config)?)
+    connect(config)
 }
 
 /// `server` is a name or an address, with its port.
 pub fn client_by_name(server: &str, ca: &str, identity: &KeyPair) -> Result<Client> {
-    Ok(Client::try_from(config(server, ca, identity)?)?)
+    connect(config(server, ca, identity)?)
+}
+
+fn connect(config: Config) -> Result<Client> {
+    let filter = MapResponseLayer::new(|response: http::Response<Box<DynBody>>| {
+        let mut filter = Filter::NEW;
+        response
+            .map(|body| body.map_frame(move |frame| frame.map_data(|chunk| filter.next(&chunk))))
+    });
+    Ok(ClientBuilder::try_from(config)?.with_layer(&filter).build())
 }
 
 fn config(server: &str, ca: &str, identity: &KeyPair) -> Result<Config> {

@@ -6,7 +6,7 @@ use kube::api::{EvictParams, ListParams, Patch, PatchParams};
 use kube::{Api, Client, ResourceExt};
 use serde_json::json;
 
-use crate::describe;
+use crate::{describe, names};
 
 pub struct StayingPod {
     name: String,
@@ -67,5 +67,7 @@ fn must_leave(pod: &Pod) -> bool {
     let belongs_to_node =
         pod.owner_references().iter().any(|owner| matches!(&*owner.kind, "DaemonSet" | "Node"));
     let phase = pod.status.as_ref().and_then(|status| status.phase.as_deref());
-    !belongs_to_node && !matches!(phase, Some("Succeeded" | "Failed"))
+    !belongs_to_node
+        && !pod.annotations().contains_key(names::STAYS_ON_DRAIN)
+        && !matches!(phase, Some("Succeeded" | "Failed"))
 }

@@ -5,6 +5,7 @@ mod client;
 mod config;
 pub mod drain;
 mod host;
+mod managed_fields;
 pub mod names;
 mod node;
 mod status;

@@ -205,3 +205,13 @@ impl Conditions {
         self
     }
 }
+
+/// One of the cluster's own that is firing, and is not silenced.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Alert {
+    pub name: String,
+    pub severity: String,
+    pub summary: String,
+    /// What to do.
+    pub description: String,
+}

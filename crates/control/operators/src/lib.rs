@@ -1,11 +1,13 @@
 //! The cluster operators. They run as one process on each control-plane host, of which one
-//! leads, so they need no pod, pod network or admission to start.
+//! leads, so they need no pod, pod network or admission to start. Beside it runs the add-on server, which answers
+//! people and programs on every control-plane host.
 
 mod addons;
 mod cluster_config;
 mod framework;
 pub mod manifests;
 mod operators;
+mod serving;
 #[cfg(test)]
 mod tests;
 mod version;
@@ -15,9 +17,10 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
 use garboard_agent_client::Agents;
-use garboard_api::OperatorsConfig;
+use garboard_api::{AddOnServerConfig, OperatorsConfig};
 use garboard_sys::net::Direct;
 use garboard_sys::{files, logfmt};
+use serde::de::DeserializeOwned;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
@@ -26,18 +29,34 @@ use crate::framework::{Account, Accounts, Context, Leadership, Reports, Starter}
 
 /// Runs until it loses the lead. The agent then starts it again, as a candidate.
 pub async fn run(config_path: &Path) -> Result<()> {
-    logfmt::install(|line| eprint!("{line}"));
-    let json = files::read(config_path)?
-        .with_context(|| format!("{} does not exist", config_path.display()))?;
-    let config: OperatorsConfig =
-        serde_json::from_slice(&json).ok().context("the operators' configuration is damaged")?;
-    let accounts = Accounts::new(&config, addons::ALL.iter().map(|add_on| add_on.account))?;
+    let config: OperatorsConfig = start(config_path)?;
+    let add_ons = addons::of(config.config.cluster.capabilities());
+    let accounts = Account::CORE.into_iter().chain(add_ons.iter().map(|add_on| add_on.account));
+    let accounts = Accounts::new(&config.cluster_ca, config.agent_client.validity()?, accounts)?;
     let agents = Agents::new(Arc::new(Direct), &config.agent_ca, &config.agent_client)?;
     let (client, own) = (accounts.client(Account::CLUSTER_VERSION), config.config.clone());
     tokio::select! {
         never = cluster_config::follow(client, agents.clone(), own) => match never {},
         stopped = stand_for_leader(config, accounts, agents) => stopped,
     }
+}
+
+/// Runs until it is told to stop.
+pub async fn serve_add_ons(config_path: &Path) -> Result<()> {
+    let config: AddOnServerConfig = start(config_path)?;
+    let add_ons = addons::of(config.capabilities.as_ref());
+    let accounts = add_ons.iter().map(|add_on| add_on.account).chain([Account::ADD_ON_SERVER]);
+    let accounts = Accounts::new(&config.cluster_ca, config.serving.validity()?, accounts)?;
+    let mount = |server: &_, mounts: &mut _| {
+        add_ons.iter().try_for_each(|add_on| (add_on.serve)(server, mounts))
+    };
+    serving::run(config, accounts, mount).await
+}
+
+fn start<Config: DeserializeOwned>(path: &Path) -> Result<Config> {
+    logfmt::install(|line| eprint!("{line}"));
+    let json = files::read(path)?.with_context(|| format!("{} does not exist", path.display()))?;
+    serde_json::from_slice(&json).ok().with_context(|| format!("{} is damaged", path.display()))
 }
 
 async fn stand_for_leader(
@@ -70,7 +89,9 @@ async fn lead(config: OperatorsConfig, accounts: Accounts, agents: Agents) -> Re
     let context = Arc::new(Context::new(config, accounts, agents));
     let mut starter = Starter { context: &context, tasks: &mut tasks, reports: Reports::default() };
     operators::start_all(&mut starter, payload.clone());
-    addons::ALL.iter().for_each(|add_on| (add_on.start)(&mut starter));
+    addons::of(context.cluster().capabilities())
+        .iter()
+        .for_each(|add_on| (add_on.start)(&mut starter));
     let reports = starter.reports;
     tasks.spawn(version::publish(context, reports, payload));
     // None of them returns, so this is a panic.

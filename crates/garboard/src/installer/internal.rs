@@ -15,6 +15,10 @@ use crate::runtime::block_on;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    AddOnServer {
+        #[arg(long)]
+        config: PathBuf,
+    },
     Agent,
     /// Answer one call of containerd's, as a CNI plugin
     Cni,
@@ -69,6 +73,7 @@ pub fn run(command: Command) -> ExitCode {
 
 async fn dispatch(command: Command) -> Result<ExitCode> {
     match command {
+        Command::AddOnServer { config } => garboard_operators::serve_add_ons(&config).await?,
         Command::Agent => {
             garboard_agent::run(Layout::standard(), Layout::AGENT_PROGRAM.into()).await?
         }

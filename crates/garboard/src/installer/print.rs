@@ -126,9 +126,14 @@ pub fn status(status: &Status, format: Format) -> ExitCode {
         &["OPERATOR", "AVAILABLE", "PROGRESSING", "DEGRADED", "MESSAGE"],
         operators.collect(),
     ));
+    for alert in &status.alerts {
+        text.push(format!("Alert {} ({}): {}", alert.name, alert.severity, alert.summary));
+        text.extend([format!("  {}", alert.description), String::new()]);
+    }
     text.push(format!("Kubernetes:   {}", status.kubernetes));
     text.extend(status.end_of_life.iter().map(|warning| format!("Warning:      {warning}")));
     text.extend(status.api.iter().map(|url| format!("API:          {url}")));
+    text.extend(status.login.iter().map(|url| format!("Sign-in:      {url}")));
     text.push(format!("Kubeconfig:   {}", status.kubeconfig));
     text.extend(status.curl.iter().map(|curl| format!("Ingress:      {curl}")));
     text.extend(status.next_expiry.iter().map(|expiry| {

@@ -54,6 +54,27 @@ impl AdminCertificate {
     }
 }
 
+/// The first user's. The cluster is given only the hash.
+#[derive(Serialize, Deserialize)]
+pub struct KubeadminPassword {
+    pub password: String,
+    pub hash: String,
+}
+
+impl Asset for KubeadminPassword {
+    const KEY: &str = "kubeadmin-password";
+    type Inputs<'a> = ();
+
+    fn generate((): &()) -> Result<Self> {
+        // None that is easily taken for another.
+        const LETTERS: &[u8; 32] = b"abcdefghijkmnpqrstuvwxyz23456789";
+        const COST: u32 = 10;
+        let letters = random_bytes::<24>()?.map(|byte| char::from(LETTERS[usize::from(byte % 32)]));
+        let password = Vec::from_iter(letters.chunks(6).map(String::from_iter)).join("-");
+        Ok(Self { hash: bcrypt::hash(&password, COST)?, password })
+    }
+}
+
 /// Shown to the agents.
 #[derive(Serialize, Deserialize)]
 pub struct InstallerCertificate(pub KeyPair);

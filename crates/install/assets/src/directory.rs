@@ -10,6 +10,7 @@ pub struct InstallDir(PathBuf);
 impl InstallDir {
     pub const CONFIG: &str = "install-config.yaml";
     pub const KUBECONFIG: &str = "auth/kubeconfig";
+    pub const KUBEADMIN_PASSWORD: &str = "auth/kubeadmin-password";
     pub const CA: &str = "auth/ca.crt";
     pub const METADATA: &str = "metadata.json";
     pub const MANIFESTS: &str = "manifests";

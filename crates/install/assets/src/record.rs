@@ -89,4 +89,7 @@ pub struct Endpoints {
     /// Where the router is published, if not at `*.apps` or on the workers' own addresses.
     pub https: Option<SocketAddr>,
     pub http: Option<SocketAddr>,
+    /// Where people sign in, as `host:port`.
+    #[serde(default)]
+    pub login: Option<String>,
 }

@@ -27,7 +27,10 @@ pub async fn create_install_config(session: &Session) -> Result<(), Failure> {
 pub async fn create_manifests(session: &Session) -> Result<(), Failure> {
     let mut store = session.lock().await?;
     let config = load_config(session, &store)?;
-    let cluster = cluster_spec(&config, &store.get::<ClusterId>(&())?);
+    let mut cluster = cluster_spec(&config, &store.get::<ClusterId>(&())?);
+    cluster
+        .add_ons
+        .take_if(|_| store.state.record.as_ref().is_some_and(|it| it.cluster.add_ons.is_none()));
     load_manifests(session, &mut store, &cluster)?;
     session.reporter.info(format!(
         "Manifests created in: {}",
@@ -114,6 +117,7 @@ mod tests {
         let manifests = manifests::generate(&mut store, release.clone()).unwrap();
         assert_eq!(manifests.files.len(), release.len());
         assert!(manifests.warnings.is_empty());
-        assert!(!serde_json::to_string(&manifests.files).unwrap().contains("${"));
+        let text = serde_json::to_string(&manifests.files).unwrap();
+        assert!(!text.split("${").skip(1).any(|name| name.starts_with(char::is_uppercase)));
     }
 }

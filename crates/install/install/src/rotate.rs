@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use garboard_api::Member;
-use garboard_assets::catalog::{AdminCertificate, Keys};
+use garboard_assets::catalog::{AdminCertificate, Keys, KubeadminPassword};
 use garboard_assets::{Asset, InstallDir, Record, Store};
 use garboard_cluster::promptly;
+use garboard_config::Capability;
 use garboard_pki::tls;
 use garboard_sys::files;
 use garboard_sys::net::{Endpoint, RequestError, RequestErrorKind};
@@ -54,10 +55,15 @@ async fn rotate(session: &Session, store: &mut Store, cluster: &Cluster) -> Resu
     masters.retain(Member::is_master);
     let hosts = Recipients { session, cluster, hosts: &masters };
     let ca = &keys.0.cluster_ca.certificate;
+    let password = KubeadminPassword::generate(&())?;
+    let has_password = cluster.record.cluster.has(Capability::Authentication);
     let trusting = |credentials: &[&AdminCertificate]| {
         let mut record = cluster.record.clone();
         record.cluster.admin_certificates =
             credentials.iter().flat_map(|it| it.trust_anchors()).collect();
+        if let Some(add_ons) = record.cluster.add_ons.as_mut().filter(|_| has_password) {
+            add_ons.kubeadmin_hash = Some(password.hash.clone());
+        }
         record
     };
 
@@ -66,6 +72,10 @@ async fn rotate(session: &Session, store: &mut Store, cluster: &Cluster) -> Resu
     hosts.send(store, trusting(&[&old, &new]), &manifests).await?;
     await_answer(&hosts, ca, &new, None).await?;
     store.put(&&keys, &new)?;
+    if has_password {
+        store.put(&(), &password)?;
+        session.reporter.info(format!("{} has a new password", InstallDir::KUBEADMIN_PASSWORD));
+    }
     replace_kubeconfig(session, store, &cluster.record)?;
 
     let record = trusting(&[&new]);

@@ -6,10 +6,10 @@ use anyhow::Result;
 use garboard_api::Member;
 use garboard_api::agent::{Component, Health, HostStatus};
 use garboard_assets::InstallDir;
-use garboard_cluster::{ClusterOperator, ClusterVersion, ConditionType, names, promptly};
+use garboard_cluster::{Alert, ClusterOperator, ClusterVersion, ConditionType, names, promptly};
 use garboard_config::{KubernetesVersion, Role};
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1::Node;
+use k8s_openapi::api::core::v1::{ConfigMap, Node};
 use kube::api::ListParams;
 use kube::{Api, ResourceExt};
 use serde::Serialize;
@@ -34,9 +34,12 @@ pub struct Status {
     pub api: Option<String>,
     pub kubeconfig: String,
     pub curl: Option<String>,
+    /// Where people sign in, and push images.
+    pub login: Option<String>,
     pub next_expiry: Option<Expiry>,
     pub hosts: Vec<HostLine>,
     pub operators: Vec<OperatorLine>,
+    pub alerts: Vec<Alert>,
 }
 
 #[derive(Serialize)]
@@ -70,8 +73,8 @@ pub async fn status(session: &Session) -> Result<Status> {
     let cluster = Cluster::open(&session.dir).await?;
     let members = cluster.members().await.unwrap_or_default();
     let ask_agents = on_each(&members, |member| async { cluster.agents.on(member).status().await });
-    let (answers, objects, cordoned) =
-        tokio::join!(ask_agents, ask_api(&cluster), cordoned(&cluster));
+    let (answers, objects, cordoned, alerts) =
+        tokio::join!(ask_agents, ask_api(&cluster), cordoned(&cluster), alerts(&cluster));
     let host_line = |(member, answer): (&Member, &Result<HostStatus>)| HostLine {
         name: member.name.clone(),
         role: member.role,
@@ -122,6 +125,9 @@ pub async fn status(session: &Session) -> Result<Status> {
             .map(|(_, url)| url.clone()),
         kubeconfig: session.dir.join(InstallDir::KUBECONFIG).display().to_string(),
         curl: summary::curl_example(&session.dir, &cluster.record),
+        login: (cluster.record.endpoints.as_ref())
+            .and_then(|it| Some(format!("https://{}", it.login.as_ref()?))),
+        alerts: alerts.unwrap_or_default(),
         next_expiry: answered
             .flat_map(|(member, status)| expiries(member, status))
             .min_by_key(|expiry| expiry.time),
@@ -162,6 +168,12 @@ async fn cordoned(cluster: &Cluster) -> Vec<String> {
     found.into_iter().flatten().map(|node| node.name_any()).collect()
 }
 
+async fn alerts(cluster: &Cluster) -> Option<Vec<Alert>> {
+    let maps = Api::<ConfigMap>::namespaced(cluster.reader.clone(), names::MONITORING_NAMESPACE);
+    let map = promptly(maps.get(names::ALERTS_CONFIG_MAP)).await.ok()?;
+    serde_json::from_str(map.data?.get(names::ALERTS_CONFIG_MAP)?).ok()
+}
+
 fn operator_line(operator: &ClusterOperator) -> OperatorLine {
     let conditions = &operator.status().conditions;
     OperatorLine {
@@ -174,26 +186,11 @@ fn operator_line(operator: &ClusterOperator) -> OperatorLine {
 }
 
 fn expiries(host: &Member, status: &HostStatus) -> Vec<Expiry> {
-    let mut certificates: Vec<_> = status
-        .certificates
-        .iter()
-        .map(|(name, validity)| (name.as_str(), Some(*validity)))
-        .collect();
-    if let Some(node) = &status.node {
-        certificates.extend([
-            ("kubelet-client", node.client_certificate),
-            ("kubelet-serving", node.serving_certificate),
-            ("kube-proxy", Some(node.kube_proxy_certificate)),
-        ]);
-    }
-    let expiry = |(name, validity): (&str, Option<garboard_pki::Validity>)| {
-        let validity = validity?;
-        Some(Expiry {
-            time: validity.not_after,
-            renews: validity.renewal_time(),
-            certificate: name.into(),
-            host: host.name.clone(),
-        })
+    let expiry = |(name, validity): (&str, garboard_pki::Validity)| Expiry {
+        time: validity.not_after,
+        renews: validity.renewal_time(),
+        certificate: name.into(),
+        host: host.name.clone(),
     };
-    certificates.into_iter().filter_map(expiry).collect()
+    status.all_certificates().into_iter().map(expiry).collect()
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use garboard_api::{Member, Routing, ports};
 use garboard_assets::{InstallDir, Record};
-use garboard_config::{KubernetesVersion, Taint};
+use garboard_config::{Capability, KubernetesVersion, Taint};
 
 use crate::events::go_duration;
 use crate::{Event, Session};
@@ -36,6 +36,12 @@ pub fn complete(session: &Session, record: &Record, work: Work) {
         reporter.info("To reach an application through the router, run");
         reporter.info(format!("    {curl}"));
     }
+    if let Some(login) = login_command(&session.dir, record) {
+        reporter.info("To sign in with a password, as the administrator kubeadmin, run");
+        reporter.info(format!("    {login}"));
+    } else if record.cluster.has(Capability::Authentication) {
+        reporter.info("For the address at which to sign in, run `garboard create cluster`. Stop a local cluster first");
+    }
     let phases = reporter.phase_times();
     reporter.info("Time elapsed per stage:");
     for time in &phases {
@@ -58,6 +64,16 @@ pub fn end_of_life(version: KubernetesVersion) -> Option<String> {
     })
 }
 
+/// It reads the password from its file, so that no log holds it.
+pub fn login_command(dir: &InstallDir, record: &Record) -> Option<String> {
+    let server = record.endpoints.as_ref()?.login.as_ref()?;
+    let [ca, password] = [InstallDir::CA, InstallDir::KUBEADMIN_PASSWORD]
+        .map(|name| shell_word(&dir.join(name).display().to_string()));
+    record.cluster.has(Capability::Authentication).then(|| {
+        format!("oc login https://{server} --certificate-authority {ca} -u kubeadmin -p \"$(cat {password})\"")
+    })
+}
+
 /// A request for the canary application, which needs no DNS record on the user's machine.
 pub fn curl_example(dir: &InstallDir, record: &Record) -> Option<String> {
     let name = record.cluster.canary_name();
@@ -69,7 +85,8 @@ pub fn curl_example(dir: &InstallDir, record: &Record) -> Option<String> {
                 !record.cluster.taints_of(member).iter().any(Taint::keeps_pods_off)
             };
             let host = record.members.iter().find(is_untainted)?;
-            format!(" --connect-to ::{}:{}", host.address, ports::HTTPS)
+            let address = record.cluster.virtual_addresses().ingress.unwrap_or(host.address);
+            format!(" --connect-to ::{address}:{}", ports::HTTPS)
         }
     };
     let ca = shell_word(&dir.join(InstallDir::CA).display().to_string());

@@ -56,6 +56,7 @@ async fn take_if_due(host: &Host, bundle: &HostBundle, schedule: &BackupSchedule
     let prefix = format!("backup-{:.8}-{name}-", cluster.id);
     let now = Timestamp::now();
     let earlier = taken_before(&dir, &prefix, now)?;
+    host.last_backup.send_replace(earlier.last().map(|(time, _)| *time).unwrap_or_default());
     if earlier.last().is_some_and(|(time, _)| *time + schedule.interval > now) {
         return Ok(());
     }

@@ -85,6 +85,7 @@ pub fn pem_path(layout: &Layout, identity: Identity) -> std::path::PathBuf {
 
 fn name(identity: Identity) -> String {
     match identity {
+        Identity::AddOnServer => "add-on-server",
         Identity::Agent => "agent",
         Identity::ApiServer => "kube-apiserver",
         Identity::ApiServerToKubelet => "kube-apiserver-to-kubelet",
@@ -94,6 +95,7 @@ fn name(identity: Identity) -> String {
         Identity::FrontProxy => "front-proxy-client",
         Identity::KubeProxy => "kube-proxy",
         Identity::MachineConfigServer => "machine-config-server",
+        Identity::Monitoring => "monitoring",
         Identity::OperatorsToAgents => "operators-to-agents",
         Identity::Router => "router",
         Identity::Scheduler => "kube-scheduler",

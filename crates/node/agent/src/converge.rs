@@ -4,16 +4,19 @@
 use std::convert::Infallible;
 use std::time::Duration;
 
+use crate::programs::add_ons;
 use anyhow::Result;
 use garboard_api::agent::Component;
-use garboard_api::{HostBundle, Identity, OperatorsConfig, Revision};
+use garboard_api::{
+    AddOnServerConfig, HostBundle, HostConfig, Identity, OperatorsConfig, Revision,
+};
 use garboard_config::ComponentSettings;
 use garboard_pki::ClusterKeys;
 use garboard_sys::{BackOff, files};
 
 use crate::programs::control_plane::{ControlPlane, client_ca_file, operators_ready_file};
 use crate::state::Host;
-use crate::{backups, etcd, health, node, overlay};
+use crate::{backups, etcd, health, node, overlay, virtual_addresses};
 
 /// The node's programs would slow the control plane's start, and can do nothing before it.
 const CONTROL_PLANE_HEAD_START: Duration = Duration::from_secs(5 * 60);
@@ -26,6 +29,7 @@ pub async fn forever(host: &Host) -> Infallible {
     tokio::select! {
         never = follow_bundle(host) => never,
         never = backups::forever(host) => never,
+        never = virtual_addresses::forever(host) => never,
         never = etcd::maintenance::forever(host) => never,
     }
 }
@@ -115,6 +119,21 @@ async fn start_control_plane(
         cluster_ca: keys.cluster_ca.clone(),
         ready_file: operators_ready_file(&host.layout),
     };
+    let HostConfig { cluster, host: member, .. } = &bundle.config;
+    let add_on_server = AddOnServerConfig {
+        layout: layout.clone(),
+        host: member.name.clone(),
+        address: member.address,
+        apps_domain: cluster.apps_domain(),
+        capabilities: cluster.capabilities().cloned(),
+        cluster_ca: keys.cluster_ca.clone(),
+        agent_ca: bundle.agent_ca.clone(),
+        etcd_ca: keys.etcd_ca.certificate.clone(),
+        front_proxy_ca: keys.front_proxy_ca.certificate.clone(),
+        serving: certificate(Identity::AddOnServer)?,
+        monitoring: certificate(Identity::Monitoring)?,
+        etcd_client: certificate(EtcdClient)?,
+    };
 
     etcd::become_voter(host, bundle, &programs).await?;
     health::until_healthy(host, Component::Etcd).await;
@@ -125,6 +144,7 @@ async fn start_control_plane(
     }
     host.supervisor.ensure(controller_manager)?;
     host.supervisor.ensure(scheduler)?;
+    host.supervisor.ensure(add_ons::server(&host.garboard, bundle, &add_on_server)?)?;
     Ok(())
 }
 

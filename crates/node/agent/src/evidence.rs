@@ -13,8 +13,8 @@ use jiff::Timestamp;
 use tokio::process::Command;
 
 use crate::state::Host;
-use crate::supervisor::LogFile;
 use crate::vitals;
+use garboard_supervisor::LogFile;
 
 const PROGRAM_TAIL: u64 = 4 << 20;
 const CONTAINER_TAIL: u64 = 128 << 10;

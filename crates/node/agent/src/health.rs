@@ -15,7 +15,7 @@ use crate::etcd;
 use crate::programs::control_plane::operators_ready_file;
 use crate::programs::node::kubelet_certificates;
 use crate::state::Host;
-use crate::supervisor::State;
+use garboard_supervisor::State;
 
 const TIMEOUT: Duration = Duration::from_secs(6);
 const POLL: BackOff = BackOff::millis(25, 1000);
@@ -71,7 +71,7 @@ fn components(bundle: &HostBundle) -> Vec<Component> {
     components
 }
 
-async fn check(host: &Host, component: Component) -> Result<()> {
+pub async fn check(host: &Host, component: Component) -> Result<()> {
     match host.supervisor.state(component.name()) {
         State::Running { .. } => {}
         State::Stopped => bail!("not started yet"),

@@ -10,6 +10,7 @@ mod evidence;
 pub mod firewall;
 mod health;
 mod machine_config;
+mod metrics;
 mod node;
 mod overlay;
 mod overlay_device;
@@ -18,7 +19,7 @@ mod refused;
 mod revision;
 pub mod service;
 mod state;
-pub mod supervisor;
+mod virtual_addresses;
 mod vitals;
 mod volumes;
 
@@ -34,7 +35,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use crate::revision::Revisions;
 pub use crate::revision::{ENTRIES as PROGRAM_ENTRIES, Trees};
 use crate::state::Host;
-use crate::supervisor::LogFile;
+use garboard_supervisor::LogFile;
 
 /// Runs until SIGTERM, or until the host is to run other programs, and then stops them in order. Whatever
 /// started it must start it again, from the host's programs.

@@ -30,12 +30,8 @@ pub async fn configure(layout: &Layout, bundle: &HostBundle) -> Result<()> {
     let run = async |program, args: &[&str], input: &str| {
         command::run(Command::new(layout.program(program)).args(args), input).await
     };
-    let links: Vec<Link> = serde_json::from_str(&run("ip", &["-j", "address"], "").await?)?;
-    let uplink = links
-        .iter()
-        .find(|link| link.addr_info.iter().any(|info| info.local == host.address.to_string()));
-    let mtu = uplink.with_context(|| format!("no interface has the address {}", host.address))?.mtu
-        - VXLAN_OVERHEAD;
+    let links = links(layout).await?;
+    let mtu = uplink(&links, host.address)?.mtu - VXLAN_OVERHEAD;
     let routed = match links.iter().any(|link| link.ifname == DEVICE) {
         true => Some(serde_json::from_str::<Vec<Route>>(
             &run("ip", &["-j", "route", "show", "dev", DEVICE], "").await?,
@@ -55,6 +51,21 @@ pub async fn configure(layout: &Layout, bundle: &HostBundle) -> Result<()> {
         files::update(&path, cni_config(layout, host, mtu), files::PRIVATE)?;
     }
     Ok(())
+}
+
+/// The interface that has the host's address.
+pub async fn uplink_name(layout: &Layout, address: Ipv4Addr) -> Result<String> {
+    Ok(uplink(&links(layout).await?, address)?.ifname.clone())
+}
+
+async fn links(layout: &Layout) -> Result<Vec<Link>> {
+    let json = command::run(Command::new(layout.program("ip")).args(["-j", "address"]), "").await?;
+    Ok(serde_json::from_str(&json)?)
+}
+
+fn uplink(links: &[Link], address: Ipv4Addr) -> Result<&Link> {
+    let has_it = |link: &&Link| link.addr_info.iter().any(|info| info.local == address.to_string());
+    links.iter().find(has_it).with_context(|| format!("no interface has the address {address}"))
 }
 
 /// Removes the device, and the route that guards the host's pod subnet. The device's address

@@ -9,13 +9,14 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use garboard_api::{HostBundle, HostConfig, Layout, Registries, Revision};
 use garboard_sys::files;
+use jiff::Timestamp;
 use tokio::sync::{Mutex, watch};
 
 use crate::certificates::Certificates;
 use crate::machine_config::Machine;
 use crate::refused::Refused;
 use crate::revision::Revisions;
-use crate::supervisor::Supervisor;
+use garboard_supervisor::Supervisor;
 
 pub struct Host {
     pub layout: Layout,
@@ -31,6 +32,8 @@ pub struct Host {
     pub setup_errors: watch::Sender<BTreeMap<&'static str, String>>,
     /// Why the last scheduled backup failed, if it did.
     pub backup_failure: watch::Sender<Option<String>>,
+    /// When the newest scheduled backup was taken, or else 1970.
+    pub last_backup: watch::Sender<Timestamp>,
     /// The digest of the configuration that the programs have been given.
     pub applied_config: watch::Sender<String>,
     pub applied_revision: watch::Sender<Option<Revision>>,
@@ -56,6 +59,7 @@ impl Host {
             bundle: watch::Sender::new(Arc::new(bundle)),
             setup_errors: watch::Sender::default(),
             backup_failure: watch::Sender::default(),
+            last_backup: watch::Sender::default(),
             applied_config: watch::Sender::default(),
             applied_revision: watch::Sender::default(),
             staging: Mutex::default(),

@@ -3,7 +3,7 @@
 use std::net::Ipv4Addr;
 
 use anyhow::Result;
-use garboard_api::{ClusterSpec, Member, Registries, Routing};
+use garboard_api::{AddOnSettings, ClusterSpec, Member, Registries, Routing};
 use garboard_assets::catalog::ClusterId;
 use garboard_config::{Host, InstallConfig, Platform, Role};
 use garboard_sys::files;
@@ -26,6 +26,11 @@ pub trait Settings {
 
     /// The user made them. So they are checked before they are used, and may be out of reach when they are removed.
     fn hosts_are_the_users(&self) -> bool {
+        false
+    }
+
+    /// It gives each LoadBalancer Service a port on the user's machine.
+    fn publishes_services(&self) -> bool {
         false
     }
 
@@ -75,6 +80,12 @@ pub fn cluster_spec(config: &InstallConfig, ClusterId(id): &ClusterId) -> Cluste
         backups: config.backups.clone(),
         admin_certificates: Vec::new(),
         platform_digest: platform_digest(config),
+        add_ons: Some(AddOnSettings {
+            capabilities: config.capabilities.clone(),
+            virtual_addresses: config.virtual_addresses.clone(),
+            platform_publishes_services: settings_of(config).publishes_services(),
+            kubeadmin_hash: None,
+        }),
     }
 }
 

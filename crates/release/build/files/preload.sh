@@ -35,6 +35,7 @@ try() {
 try pause /pause --version
 try coredns /coredns -version
 try traefik /traefik version
+try registry /registry --version
 try tools sh -c true
 kill "$containerd"
 wait "$containerd"

@@ -69,6 +69,14 @@ pub fn append_file(tar: &mut tar::Builder<impl Write>, name: &str, path: &Path) 
     tar.append_data(&mut header, name, io::BufReader::with_capacity(BUFFER_SIZE, file))
 }
 
+/// Lets the next file, a program, listen on ports below 1024 as any user.
+pub fn append_port_capability(tar: &mut tar::Builder<impl Write>) -> io::Result<()> {
+    const REVISION_2_EFFECTIVE: u32 = 0x0200_0001;
+    const NET_BIND_SERVICE: u32 = 1 << 10;
+    let value = [REVISION_2_EFFECTIVE, NET_BIND_SERVICE, 0, 0, 0].map(u32::to_le_bytes);
+    tar.append_pax_extensions([("SCHILY.xattr.security.capability", value.as_flattened())])
+}
+
 pub fn append_bytes(
     tar: &mut tar::Builder<impl Write>,
     name: &str,

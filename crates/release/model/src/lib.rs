@@ -25,6 +25,8 @@ pub const PAUSE_IMAGE: &str = "garboard.local/pause:latest";
 pub const COREDNS_IMAGE: &str = "garboard.local/coredns:latest";
 /// Traefik, with the entrypoint `/traefik`.
 pub const TRAEFIK_IMAGE: &str = "garboard.local/traefik:latest";
+/// The image registry as `/registry`, with BusyBox's commands.
+pub const REGISTRY_IMAGE: &str = "garboard.local/registry:latest";
 /// BusyBox's commands, for smoke tests and debugging.
 pub const TOOLS_IMAGE: &str = "garboard.local/tools:latest";
 

@@ -95,6 +95,8 @@ impl Role {
             "kube-controller-manager",
             "kube-scheduler",
             "kubectl",
+            "prometheus",
+            "prometheus-alertmanager",
         ];
         self == Self::ControlPlane
             || !file.rsplit('/').next().is_some_and(|name| CONTROL_PLANE_ONLY.contains(&name))

@@ -35,6 +35,16 @@ pub enum Component {
     /// The controllers that run as ordinary pods.
     Operators,
     Ingress,
+    /// Garboard's process for what must work while pods do not.
+    AddOnServer,
+    Authentication,
+    Projects,
+    Routes,
+    ServiceCa,
+    /// The cluster's own.
+    ImageRegistry,
+    Monitoring,
+    VirtualAddresses,
     /// What needs most of the cluster, such as the console.
     Services,
 }

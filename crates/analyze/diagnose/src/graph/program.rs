@@ -38,6 +38,7 @@ const PROGRAMS: &[(&[&str], Area, Component, Speaker)] = {
         (&["storage-version-migrator", "packageserver", "operator-lifecycle", "metrics-server"],
             Area::ControlPlane, C::Services, S::Operator),
         (&["authentication", "oauth", "console"], Area::Ingress, C::Services, S::Operator),
+        (&["add-on-server"], Area::ControlPlane, C::AddOnServer, S::Operator),
         (&["storage-provisioner"], Area::Storage, C::Services, S::StorageDriver),
         // An installer that crashes before it creates anything has met a setting that it did not expect.
         (&["'s provisioning"], Area::CloudApi, C::Cloud, S::OpenshiftInstall),

@@ -80,6 +80,17 @@ impl HostStatus {
         self.revision.clone().map(RevisionStatus::without_overrides)
     }
 
+    /// Every certificate that renews itself, by name.
+    pub fn all_certificates(&self) -> Vec<(&str, Validity)> {
+        let mut all: Vec<_> = self.certificates.iter().map(|(name, it)| (&**name, *it)).collect();
+        if let Some(node) = &self.node {
+            all.extend(node.client_certificate.map(|it| ("kubelet-client", it)));
+            all.extend(node.serving_certificate.map(|it| ("kubelet-serving", it)));
+            all.push(("kube-proxy", node.kube_proxy_certificate));
+        }
+        all
+    }
+
     /// The first thing that is wrong on the host.
     pub fn problem(&self) -> Option<String> {
         let unhealthy = |(component, health): (&Component, &Health)| match health {

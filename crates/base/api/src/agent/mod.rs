@@ -12,6 +12,7 @@ pub use messages::*;
 
 pub mod routes {
     pub const STATUS: &str = "/v1/status";
+    pub const METRICS: &str = "/metrics";
     pub const CONFIG: &str = "/v1/config";
     pub const MEMBERS: &str = "/v1/members";
     pub const NODE_CREDENTIALS: &str = "/v1/node-credentials";

@@ -2,6 +2,7 @@
 
 mod addresses;
 mod backups;
+mod capabilities;
 mod components;
 mod credentials;
 mod duration;
@@ -14,13 +15,14 @@ mod openshift_only;
 mod platform;
 mod pools;
 mod proxy;
+mod virtual_addresses;
 
 use std::time::Duration;
 
 pub use self::credentials::is_login;
 use self::duration::{HOUR, duration};
 use crate::field::{Field, Section};
-use crate::{InstallConfig, KubernetesVersion};
+use crate::{Capability, InstallConfig, KubernetesVersion};
 
 const KEYS: &[&str] = &[
     "apiVersion",
@@ -42,6 +44,7 @@ const KEYS: &[&str] = &[
     "components",
     "mastersSchedulable",
     "backups",
+    "capabilities",
     "kind",
 ];
 
@@ -71,16 +74,17 @@ pub fn install_config(root: &Field) -> Option<InstallConfig> {
     let kubernetes_version = top.read("kubernetesVersion", kubernetes_version);
     let components = components::read(&top);
     let backups = top.read("backups", backups::read).unwrap_or_default();
+    let capabilities = top.read("capabilities", capabilities::read).unwrap_or_else(Capability::all);
 
     let (name, base_domain) = identity?;
-    let pools = pools?;
-    Some(InstallConfig {
+    let (pools, platform) = (pools?, platform?);
+    let mut config = InstallConfig {
         name,
         base_domain,
         control_plane_replicas: pools.replicas.control_plane,
         worker_replicas: pools.replicas.workers,
         networking: networking?,
-        platform: platform?.platform,
+        platform: platform.platform,
         pull_secret,
         ssh_keys: ssh_keys.unwrap_or_default(),
         proxy,
@@ -93,7 +97,11 @@ pub fn install_config(root: &Field) -> Option<InstallConfig> {
         worker_pools: pools.workers,
         masters_schedulable: pools.masters_schedulable,
         backups,
-    })
+        capabilities,
+        virtual_addresses: Default::default(),
+    };
+    config.virtual_addresses = virtual_addresses::read(&platform.section, &config);
+    Some(config)
 }
 
 fn kubernetes_version(field: &Field) -> Option<KubernetesVersion> {

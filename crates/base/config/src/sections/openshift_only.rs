@@ -6,7 +6,6 @@ pub const KEYS: &[&str] = &[
     "additionalTrustBundlePolicy",
     "arbiter",
     "bootstrapInPlace",
-    "capabilities",
     "cpuPartitioningMode",
     "credentialsMode",
     "featureSet",
@@ -52,9 +51,6 @@ pub fn check(top: &Section) {
             "bootstrapInPlace" => ignored(
                 "the first host always bootstraps in place, and no system is written to a disk",
             ),
-            "capabilities" => {
-                ignored("Garboard has none of OpenShift's optional components, such as the console")
-            }
             "credentialsMode" => ignored("no cloud credentials are used"),
             "featureSet" => ignored("only featureGates changes the default features of Kubernetes"),
             "operatorPublishingStrategy" => ignored("Garboard makes no cloud load balancer"),

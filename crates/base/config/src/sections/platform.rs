@@ -1,6 +1,7 @@
 //! `platform`: `local` or `none`.
 
 use super::hosts::{self, ListedHost};
+use super::virtual_addresses;
 use crate::field::{Field, Section};
 use crate::yaml::Value;
 use crate::{LocalPlatform, NonePlatform, Platform, PublishedPorts, WorkerSize};
@@ -29,6 +30,7 @@ pub const NAMES: &[&str] = &[
 pub struct Chosen<'a> {
     pub platform: Platform,
     pub field: Field<'a>,
+    pub section: Section<'a>,
     pub hosts: Vec<ListedHost<'a>>,
 }
 
@@ -47,9 +49,20 @@ pub fn read<'a>(top: &Section<'a>) -> Option<Chosen<'a>> {
 }
 
 fn named<'a>(name: &str, field: &Field<'a>, settings: Option<&Field<'a>>) -> Option<Chosen<'a>> {
-    let (platform, hosts) = match name {
-        "local" => (Platform::Local(local(settings)), Vec::new()),
-        "none" => none(field, settings)?,
+    let section = |keys: &[&'static str]| match settings {
+        Some(settings) => settings.section(&[keys, virtual_addresses::KEYS].concat()),
+        None => Some(Section::empty(field)),
+    };
+    let ((platform, hosts), section) = match name {
+        "local" => {
+            let section = section(&["egress", "ports", "worker"]).unwrap_or(Section::empty(field));
+            ((Platform::Local(local(&section)), Vec::new()), section)
+        }
+        "none" => {
+            let section =
+                section(&[&["hosts", "loadBalancer", "releaseURL"], hosts::SSH_KEYS].concat())?;
+            (none(field, &section)?, section)
+        }
         _ => {
             return field.refuse(
                 format!("Garboard does not have the {name} platform"),
@@ -57,18 +70,14 @@ fn named<'a>(name: &str, field: &Field<'a>, settings: Option<&Field<'a>>) -> Opt
             );
         }
     };
-    Some(Chosen { platform, field: field.clone(), hosts })
+    Some(Chosen { platform, field: field.clone(), section, hosts })
 }
 
-fn local(settings: Option<&Field>) -> LocalPlatform {
+fn local(section: &Section) -> LocalPlatform {
     let mut local = LocalPlatform {
         egress: true,
         ports: PublishedPorts::default(),
         worker: WorkerSize { cpus: None, memory_mib: 2048, disk_gib: 20 },
-    };
-    let Some(section) = settings.and_then(|field| field.section(&["egress", "ports", "worker"]))
-    else {
-        return local;
     };
     local.egress = section.read("egress", Field::boolean).unwrap_or(local.egress);
     local.ports = section.read("ports", ports).unwrap_or_default();
@@ -90,7 +99,7 @@ fn local(settings: Option<&Field>) -> LocalPlatform {
 }
 
 fn ports(field: &Field) -> Option<PublishedPorts> {
-    let section = field.section(&["api", "http", "https"])?;
+    let section = field.section(&["api", "http", "https", "login"])?;
     let mut taken = Vec::new();
     let mut port = |key: &'static str| {
         let field = section.get(key)?;
@@ -104,18 +113,15 @@ fn ports(field: &Field) -> Option<PublishedPorts> {
         taken.push((key, port));
         Some(port)
     };
-    Some(PublishedPorts { api: port("api"), http: port("http"), https: port("https") })
+    Some(PublishedPorts {
+        api: port("api"),
+        http: port("http"),
+        https: port("https"),
+        login: port("login"),
+    })
 }
 
-fn none<'a>(
-    field: &Field<'a>,
-    settings: Option<&Field<'a>>,
-) -> Option<(Platform, Vec<ListedHost<'a>>)> {
-    let section = match settings {
-        Some(settings) => settings
-            .section(&[&["hosts", "loadBalancer", "releaseURL"], hosts::SSH_KEYS].concat())?,
-        None => Section::empty(field),
-    };
+fn none<'a>(field: &Field<'a>, section: &Section<'a>) -> Option<(Platform, Vec<ListedHost<'a>>)> {
     let by_ignition = section.get("hosts").is_none();
     let user_load_balancer =
         section.read("loadBalancer", |field| is_user_managed(field, by_ignition));
@@ -126,7 +132,7 @@ fn none<'a>(
             "before `create ignition-configs`, set platform.none.releaseURL; or list platform.none.hosts to install over SSH",
         );
     }
-    let listed = hosts::read(&section)?;
+    let listed = hosts::read(section)?;
     let platform = NonePlatform {
         hosts: listed.iter().map(|listed| listed.host.clone()).collect(),
         user_load_balancer: user_load_balancer.unwrap_or(by_ignition),

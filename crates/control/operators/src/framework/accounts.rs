@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
 
 use anyhow::Result;
-use garboard_api::{OPERATORS_GROUP, OperatorsConfig, ports};
-use garboard_pki::{Authority, Subject};
+use garboard_api::{OPERATORS_GROUP, ports};
+use garboard_pki::{Authority, KeyPair, Subject, TEN_YEARS, Validity};
 use kube::Client;
 
 /// The user `garboard:operator:NAME`.
@@ -16,12 +16,13 @@ impl Account {
     pub const CLUSTER_VERSION: Self = Self("cluster-version");
     /// Fills the caches that all operators read.
     pub const OBSERVER: Self = Self("observer");
+    pub const ADD_ON_SERVER: Self = Self("add-on-server");
     pub const ETCD: Self = Self("etcd");
     pub const HOSTS: Self = Self("hosts");
     pub const MACHINE_APPROVER: Self = Self("machine-approver");
     pub const MACHINE_CONFIG: Self = Self("machine-config");
 
-    const CORE: [Self; 6] = [
+    pub const CORE: [Self; 6] = [
         Self::CLUSTER_VERSION,
         Self::OBSERVER,
         Self::ETCD,
@@ -29,32 +30,33 @@ impl Account {
         Self::MACHINE_APPROVER,
         Self::MACHINE_CONFIG,
     ];
+
+    pub fn certificate(self, cluster_ca: &KeyPair, validity: Validity) -> Result<KeyPair> {
+        let user = format!("garboard:operator:{}", self.0);
+        let group = if self == Self::CLUSTER_VERSION { "system:masters" } else { OPERATORS_GROUP };
+        cluster_ca.sign_for(
+            &Subject::client(Authority::Cluster, &user, TEN_YEARS).in_group(group),
+            validity,
+        )
+    }
 }
 
 /// A client of this host's API server for each account.
 pub struct Accounts(BTreeMap<Account, Client>);
 
 impl Accounts {
-    pub fn new(config: &OperatorsConfig, add_ons: impl Iterator<Item = Account>) -> Result<Self> {
-        // The agent restarts this process when it renews that certificate, and so these too.
-        let validity = config.agent_client.validity()?;
+    /// `validity` is that of a certificate for whose renewal the agent restarts this process.
+    pub fn new(
+        cluster_ca: &KeyPair,
+        validity: Validity,
+        accounts: impl Iterator<Item = Account>,
+    ) -> Result<Self> {
         let server = (Ipv4Addr::LOCALHOST, ports::API).into();
         let connect = |account: Account| {
-            let user = format!("garboard:operator:{}", account.0);
-            let group = if account == Account::CLUSTER_VERSION {
-                "system:masters"
-            } else {
-                OPERATORS_GROUP
-            };
-            let lifetime = config.config.cluster.certificate_lifetime;
-            let subject = Subject::client(Authority::Cluster, &user, lifetime).in_group(group);
-            let identity = config.cluster_ca.sign_for(&subject, validity)?;
-            Ok((
-                account,
-                garboard_cluster::client(server, &config.cluster_ca.certificate, &identity)?,
-            ))
+            let identity = account.certificate(cluster_ca, validity)?;
+            Ok((account, garboard_cluster::client(server, &cluster_ca.certificate, &identity)?))
         };
-        Account::CORE.into_iter().chain(add_ons).map(connect).collect::<Result<_>>().map(Self)
+        accounts.map(connect).collect::<Result<_>>().map(Self)
     }
 
     #[cfg(test)]

@@ -1,13 +1,18 @@
 //! The operators' view of the cluster, and their ways to change it.
 
 use std::sync::Arc;
+use std::time::Duration;
 
+use crate::serving::http;
+use anyhow::Result;
 use garboard_agent_client::Agents;
 use garboard_api::{ClusterSpec, HostConfig, Member, OperatorsConfig};
 use garboard_cluster::{Cache, Host, Watch, names, trim_node};
+use garboard_pki::tls;
 use k8s_openapi::api::core::v1::Node;
 use kube::Api;
 
+use super::add_on_servers::AddOnServers;
 use super::fleet::Fleet;
 use super::{Accounts, Workload};
 use crate::framework::Account;
@@ -20,6 +25,7 @@ pub struct Context {
     /// Of each status, only whether the node is Ready.
     pub nodes: Cache<Node>,
     pub fleet: Arc<Fleet>,
+    pub add_on_servers: AddOnServers,
     /// The pods that answer the network's and the router's test traffic.
     pub network_check: Workload,
 }
@@ -32,6 +38,7 @@ impl Context {
             fleet: Fleet::follow(hosts.clone(), agents.clone()),
             nodes: Cache::trimmed(Api::all(observer.clone()), trim_node),
             network_check: Workload::watch(&observer, names::NETWORK_NAMESPACE, "network-check"),
+            add_on_servers: AddOnServers::default(),
             hosts,
             agents,
             config,
@@ -80,6 +87,13 @@ impl Context {
     /// The members that run a kubelet.
     pub fn node_members(&self) -> Vec<Member> {
         self.members().into_iter().filter(|member| member.is_node).collect()
+    }
+
+    /// For the add-on servers. It has no connection yet, so each look also tests the path.
+    pub fn http(&self) -> Result<reqwest::Client> {
+        let tls =
+            tls::client(&self.config.cluster_ca.certificate, Some(&self.config.agent_client))?;
+        Ok(http::builder(&tls).timeout(Duration::from_secs(15)).build()?)
     }
 
     pub fn workload(&self, namespace: &'static str, app: &'static str) -> Workload {

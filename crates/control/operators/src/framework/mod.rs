@@ -3,13 +3,19 @@
 
 mod accounts;
 mod add_on;
+mod add_on_servers;
+mod aggregation;
 mod back_off;
 mod checks;
 mod context;
+pub mod endpoints;
 mod fleet;
 mod leadership;
+pub mod policies;
 pub mod readiness;
 mod report;
+pub mod secrets;
+mod warnings;
 mod workload;
 
 use std::collections::BTreeMap;
@@ -24,11 +30,13 @@ use tokio::time::Instant;
 
 pub use accounts::{Account, Accounts};
 pub(crate) use add_on::manifest;
-pub use add_on::{AddOn, Manifest};
+pub use add_on::{AddOn, Manifest, Presence};
+pub use aggregation::AggregatedApi;
 pub use checks::{FAN_OUT, NodeChecks, probe_from, problems_of};
 pub use context::Context;
 pub use leadership::Leadership;
 pub use report::{Observation, Problem};
+pub use warnings::{Warning, Warnings};
 pub use workload::{RunningPod, Workload, running_address};
 
 /// With no change to wake it, a healthy operator still looks this often.

@@ -18,6 +18,12 @@ pub struct Observation {
     pub problems: Vec<Problem>,
 }
 
+impl From<Problem> for Observation {
+    fn from(problem: Problem) -> Self {
+        Self { working: None, problems: vec![problem] }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Problem {
     pub reason: &'static str,

@@ -16,10 +16,14 @@ const CORE: &[Manifest] = &[
 
 /// Each file's name and text.
 pub fn render(cluster: &ClusterSpec) -> Vec<(&'static str, String)> {
-    let common = [("CLUSTER_ID", cluster.id.clone()), ("DOMAIN", cluster.domain.clone())];
+    let common = [
+        ("ADD_ON_SERVICE_ADDRESS", cluster.add_on_service_address().to_string()),
+        ("CLUSTER_ID", cluster.id.clone()),
+        ("DOMAIN", cluster.domain.clone()),
+    ];
     let mut files: Vec<_> = CORE.iter().map(|manifest| fill(manifest, &common)).collect();
-    for add_on in addons::ALL {
-        let values = [&common[..], &(add_on.values)(cluster)].concat();
+    for add_on in addons::of(cluster.capabilities()) {
+        let values = [&(add_on.values)(cluster), &common[..]].concat();
         files.extend(add_on.manifests.iter().map(|manifest| fill(manifest, &values)));
     }
     files

@@ -2,13 +2,22 @@
 //! with the images' versions, and an upgrade that changes one then replaces its pods.
 
 use garboard_api::{HostConfig, ManifestFile, ManifestOrigin};
+use garboard_release::REGISTRY_IMAGE;
 use serde_json::Value;
 
 pub fn with_versioned_images(config: &HostConfig) -> Vec<ManifestFile> {
     let mut manifests = config.manifests.clone();
     let Some(revision) = &config.cluster.revision else { return manifests };
-    let own = manifests.iter_mut().filter(|file| file.origin == ManifestOrigin::Release);
-    for object in own.flat_map(|file| &mut file.objects) {
+    let mut own: Vec<_> =
+        manifests.iter_mut().filter(|file| file.origin == ManifestOrigin::Release).collect();
+    // A release file may be older than an add-on, whose operator then says so.
+    let can_run = |object: &Value| {
+        let image =
+            object.pointer("/spec/template/spec/containers/0/image").and_then(Value::as_str);
+        image != Some(REGISTRY_IMAGE) || revision.software.images.contains_key(REGISTRY_IMAGE)
+    };
+    own.iter_mut().for_each(|file| file.objects.retain(can_run));
+    for object in own.into_iter().flat_map(|file| &mut file.objects) {
         let containers = object.pointer_mut("/spec/template/spec/containers");
         for container in containers.and_then(Value::as_array_mut).into_iter().flatten() {
             let name = container["image"].as_str().unwrap_or_default();

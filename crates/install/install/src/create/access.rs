@@ -1,7 +1,7 @@
 //! The files with which the user reaches the cluster.
 
 use anyhow::{Context, Result};
-use garboard_assets::catalog::{Keys, Kubeconfig, Metadata};
+use garboard_assets::catalog::{Keys, KubeadminPassword, Kubeconfig, Metadata};
 use garboard_assets::{Endpoints, InstallDir, Store};
 use garboard_platform::settings_of;
 use garboard_sys::files;
@@ -25,7 +25,11 @@ pub(crate) fn write_access_files(
         (InstallDir::METADATA.into(), metadata),
     ];
     store.write_files(&public, files::PUBLIC)?;
-    for name in store.write_files(&[(InstallDir::KUBECONFIG.into(), kubeconfig)], files::PRIVATE)? {
+    let mut private = vec![(InstallDir::KUBECONFIG.into(), kubeconfig)];
+    if let Ok(KubeadminPassword { password, .. }) = store.state.existing() {
+        private.push((InstallDir::KUBEADMIN_PASSWORD.into(), password));
+    }
+    for name in store.write_files(&private, files::PRIVATE)? {
         session.reporter.warn(format!("{name} keeps your edits, but the API's address or the credential has changed. Delete it to have it written afresh."));
     }
     Ok(())

@@ -14,7 +14,7 @@ use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config};
 use serde::{Deserialize, Serialize};
 
-use super::change::{NO_CHANGE, changed_settings};
+use super::change::{NO_CHANGE, changed_settings, ensure_no_capability_goes};
 use super::generation;
 use super::options::Options;
 use crate::assets::{load_config, load_manifests};
@@ -122,12 +122,16 @@ fn wanted_spec(
     present: &ClusterSpec,
     hosts: &[Member],
 ) -> Result<ClusterSpec> {
-    let wanted = ClusterSpec {
+    ensure_no_capability_goes(present, config)?;
+    let mut wanted = ClusterSpec {
         generation: present.generation,
         revision: present.revision.clone().map(|revision| Revision::new(revision.software, config)),
         admin_certificates: present.admin_certificates.clone(),
         ..cluster_spec(config, &ClusterId(present.id.clone()))
     };
+    if let (Some(wanted), Some(present)) = (&mut wanted.add_ons, &present.add_ons) {
+        wanted.kubeadmin_hash.clone_from(&present.kubeadmin_hash);
+    }
     ensure!(
         wanted.domain == present.domain,
         "the config is that of {}, and the kubeconfig leads to {}",
@@ -140,6 +144,7 @@ fn wanted_spec(
     let fields = [
         (wanted.networking != present.networking, "networking"),
         (wanted.platform_digest != present.platform_digest, "platform or sshKey"),
+        (wanted.virtual_addresses().api != present.virtual_addresses().api, "apiVIPs"),
         (
             replicas(&wanted) != replicas(present) || planned.iter().any(|it| !hosts.contains(it)),
             "the hosts",

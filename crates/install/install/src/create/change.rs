@@ -139,8 +139,23 @@ pub fn changed_settings(
             "apply the changed mastersSchedulable",
         ),
         (old.backups != new.backups, "apply the changed backup settings"),
+        (old.capabilities() != new.capabilities(), "add the new capabilities"),
+        (old.virtual_addresses() != new.virtual_addresses(), "apply the changed virtual addresses"),
     ];
     steps.into_iter().filter_map(|(applies, step)| applies.then_some(step))
+}
+
+/// As in OpenShift. An add-on's objects and data would stay, with nothing to look after them.
+pub fn ensure_no_capability_goes(present: &ClusterSpec, config: &InstallConfig) -> Result<()> {
+    let going =
+        present.capabilities().into_iter().flatten().filter(|it| !config.capabilities.contains(it));
+    let going: Vec<_> = going.map(ToString::to_string).collect();
+    ensure!(
+        going.is_empty(),
+        "capabilities can be added to a cluster, but not taken away: put {} back",
+        going.join(", ")
+    );
+    Ok(())
 }
 
 fn fixed_fields_changed(old: &InstallConfig, new: &InstallConfig) -> Vec<&'static str> {

@@ -1,10 +1,12 @@
 //! The record of the cluster that the config asks for.
 
 use anyhow::{Result, ensure};
-use garboard_api::Revision;
-use garboard_assets::catalog::{AdminCertificate, ClusterId, InstallerCertificate, Keys};
+use garboard_api::{AddOnSettings, ClusterSpec, Revision};
+use garboard_assets::catalog::{
+    AdminCertificate, ClusterId, InstallerCertificate, Keys, KubeadminPassword,
+};
 use garboard_assets::{Record, Store};
-use garboard_config::InstallConfig;
+use garboard_config::{Capability, InstallConfig};
 use garboard_platform::{cluster_spec, members};
 
 use super::change;
@@ -20,6 +22,8 @@ pub fn next_record(
     let mut cluster = cluster_spec(&config, &store.get::<ClusterId>(&())?);
     let keys = store.get::<Keys>(&())?;
     cluster.admin_certificates = store.get::<AdminCertificate>(&&keys)?.trust_anchors();
+    cluster.add_ons = next_add_ons(store, &config, earlier.map(|earlier| &earlier.cluster))
+        .during(FailureKind::InstallConfig)?;
     store.get::<InstallerCertificate>(&&keys)?;
     let present: Vec<_> = earlier
         .iter()
@@ -40,6 +44,27 @@ pub fn next_record(
     Ok(record)
 }
 
+/// `present` is the cluster as it is, where its agents are to stay.
+pub fn next_add_ons(
+    store: &mut Store,
+    config: &InstallConfig,
+    present: Option<&ClusterSpec>,
+) -> Result<Option<AddOnSettings>> {
+    if let Some(present) = present {
+        if present.add_ons.is_none() {
+            return Ok(None);
+        }
+        change::ensure_no_capability_goes(present, config)?;
+    }
+    let mut add_ons = cluster_spec(config, &store.get::<ClusterId>(&())?).add_ons;
+    if let Some(add_ons) =
+        add_ons.as_mut().filter(|it| it.capabilities.contains(&Capability::Authentication))
+    {
+        add_ons.kubeadmin_hash = Some(store.get::<KubeadminPassword>(&())?.hash);
+    }
+    Ok(add_ons)
+}
+
 /// The config's settings, with the software that the cluster has. A new cluster's comes with its release.
 fn next_revision(earlier: Option<&Record>, config: &InstallConfig) -> Result<Option<Revision>> {
     let Some(spec) = earlier.map(|earlier| &earlier.cluster) else { return Ok(None) };
@@ -57,8 +82,9 @@ fn next_revision(earlier: Option<&Record>, config: &InstallConfig) -> Result<Opt
             || (config.components == Default::default()
                 && config.worker_pools.is_empty()
                 && !config.masters_schedulable
+                && config.virtual_addresses == Default::default()
                 && config.backups.schedule.is_none()),
-        "the cluster's agents are too old for featureGates, components, pools, mastersSchedulable and scheduled backups: run `garboard upgrade` without them first"
+        "the cluster's agents are too old for featureGates, components, pools, mastersSchedulable, virtual addresses and scheduled backups: run `garboard upgrade` without them first"
     );
     Ok(spec.revision.clone().map(|revision| Revision::new(revision.software, config)))
 }

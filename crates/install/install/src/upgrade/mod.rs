@@ -25,7 +25,7 @@ use crate::staging::Staging;
 use crate::submission::Recipients;
 use crate::summary::Work;
 use crate::{
-    Confirm, Failure, FailureKind, Phase, Session, backup, explain, release, summary, wait,
+    Confirm, Failure, FailureKind, Phase, Session, backup, create, explain, release, summary, wait,
 };
 
 pub use checks::Check;
@@ -167,8 +167,11 @@ impl Upgrade<'_> {
             .await?;
         self.cluster.platform.adopt_this_program()?;
         record.cluster.platform_digest = platform_digest(&config);
+        record.cluster.add_ons = create::next_add_ons(self.store, &config, None)?;
         (record.config, record.cluster.revision) = (config, Some(target));
+        let endpoints = record.endpoints.clone().context("the cluster has no endpoints")?;
         self.send_config(record).await?;
+        create::write_access_files(self.session, self.store, endpoints)?;
         self.session
             .reporter
             .info("The cluster now upgrades itself, and goes on if this command is stopped");

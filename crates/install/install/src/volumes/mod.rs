@@ -47,10 +47,10 @@ async fn objects(cluster: &Cluster) -> Result<Vec<PersistentVolume>> {
     Ok(promptly(Api::all(cluster.reader.clone()).list(&Default::default())).await?.items)
 }
 
-/// The names of the node's volume directories that hold anything, if it answers.
+/// The names of the node's volume directories that hold any file, if it answers.
 pub async fn directories(cluster: &Cluster, node: &Member) -> Option<Vec<String>> {
     let script = format!(
-        r#"for dir in {}/pvc-*; do [ -z "$(ls -A "$dir" 2>/dev/null | head -n 1)" ] || echo "${{dir##*/}}"; done"#,
+        r#"for dir in {}/pvc-*; do [ -z "$(find "$dir/" ! -type d 2>/dev/null | head -n 1)" ] || echo "${{dir##*/}}"; done"#,
         Layout::standard().volumes().display()
     );
     let listing = tokio::time::timeout(LISTING_TIMEOUT, cluster.platform.run(node, &script)).await;

@@ -28,7 +28,7 @@ impl Step {
 }
 
 /// The more basic of two waiting operators is the one worth quoting.
-const MOST_BASIC_FIRST: [&str; 7] = [
+const MOST_BASIC_FIRST: [&str; 9] = [
     "etcd",
     "kube-apiserver",
     "kube-controller-manager",
@@ -36,6 +36,8 @@ const MOST_BASIC_FIRST: [&str; 7] = [
     "hosts",
     "network",
     "dns",
+    "add-on-server",
+    "ingress",
 ];
 
 pub fn bootstrap(mark: Option<&ConfigMap>, etcd: Option<&ClusterOperator>) -> Step {

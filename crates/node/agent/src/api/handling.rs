@@ -47,8 +47,21 @@ pub async fn installer_only(
 ) -> Response {
     match caller {
         AgentCaller::Installer => next.run(request).await,
-        AgentCaller::Operators => {
+        AgentCaller::Monitoring | AgentCaller::Operators => {
             (StatusCode::FORBIDDEN, "only the installer may do this").into_response()
+        }
+    }
+}
+
+pub async fn not_for_monitoring(
+    Extension(caller): Extension<AgentCaller>,
+    request: Request,
+    next: Next,
+) -> Response {
+    match caller {
+        AgentCaller::Installer | AgentCaller::Operators => next.run(request).await,
+        AgentCaller::Monitoring => {
+            (StatusCode::FORBIDDEN, "monitoring may only read metrics").into_response()
         }
     }
 }

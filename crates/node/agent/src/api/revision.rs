@@ -17,7 +17,6 @@ use tokio::task::spawn_blocking;
 use super::handling::{Answer, Shared, installer_only, receive};
 use crate::node::images;
 use crate::state::Host;
-use crate::supervisor;
 
 pub fn router() -> Router<Arc<Host>> {
     Router::new()
@@ -60,7 +59,9 @@ async fn add_agent(State(host): Shared, Path(id): Path<String>, body: Body) -> A
             .block_on(run)
             .context("the new agent does not run here")?;
         // The add-ons move to the new images before this host's turn.
-        if host.supervisor.state(Component::Containerd.name()) != supervisor::State::Stopped {
+        if host.supervisor.state(Component::Containerd.name())
+            != garboard_supervisor::State::Stopped
+        {
             let tree = host.revisions.trees.draft(&id);
             tokio::runtime::Handle::current().block_on(images::preload(&host, &tree))?;
         }

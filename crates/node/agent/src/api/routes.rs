@@ -14,7 +14,7 @@ use garboard_api::agent::{
 use garboard_api::{HostConfig, Member};
 use garboard_sys::net::{Endpoint, RequestError, dns};
 
-use super::handling::{Answer, Shared, installer_only};
+use super::handling::{Answer, Failure, Shared, installer_only, not_for_monitoring};
 use crate::state::Host;
 use crate::{evidence, health};
 
@@ -39,12 +39,18 @@ pub fn router(host: Arc<Host>) -> Router {
         .merge(super::images::router())
         .merge(super::revision::router())
         .merge(for_the_installer)
+        .route_layer(middleware::from_fn(not_for_monitoring))
+        .route(routes::METRICS, get(metrics))
         .layer(DefaultBodyLimit::max(LARGEST_JSON))
         .with_state(host)
 }
 
 async fn status(State(host): Shared) -> Answer<HostStatus> {
     Ok(Json(health::status(&host).await?))
+}
+
+async fn metrics(State(host): Shared) -> Result<String, Failure> {
+    Ok(crate::metrics::render(&host).await?)
 }
 
 async fn set_config(State(host): Shared, Json(config): Json<HostConfig>) -> Answer<()> {

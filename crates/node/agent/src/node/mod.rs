@@ -11,16 +11,16 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use garboard_api::agent::Component;
 use garboard_api::{HostBundle, Layout, NodeCredentials};
-use garboard_config::{ComponentSettings, NetworkType};
+use garboard_config::{Capability, ComponentSettings, NetworkType};
 use garboard_sys::{command, files};
 use tokio::process::Command;
 
 use crate::health;
-use crate::programs::containerd;
 use crate::programs::containerd::USER_CNI_PLUGINS;
 use crate::programs::node::{Node, kubelet_certificates, only_nft};
+use crate::programs::{add_ons, containerd};
 use crate::state::Host;
-use crate::supervisor::{State, Unit};
+use garboard_supervisor::{State, Unit};
 
 pub async fn start(
     host: &Host,
@@ -55,7 +55,13 @@ pub async fn start(
     images::preload(host, &layout.programs).await?;
     let resolv_conf = resolvers::prepare(layout, &bundle.config).await?;
     let kubelet = programs.kubelet(&resolv_conf, capacity::measure()?);
-    run_kubelet(host, images::with_pull_secret(kubelet, layout, &registries)?).await
+    run_kubelet(host, images::with_pull_secret(kubelet, layout, &registries)?).await?;
+    if cluster.has(Capability::Monitoring)
+        && let Some(exporter) = add_ons::node_exporter(layout, bundle)
+    {
+        host.supervisor.ensure(exporter)?;
+    }
+    Ok(())
 }
 
 /// A kubelet that is restarted before it has joined finds a kubeconfig that names a missing

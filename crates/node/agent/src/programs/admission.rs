@@ -1,5 +1,8 @@
 //! What the API server lets in: who may call it with no credential, and which pods and events.
 
+use std::path::Path;
+
+use garboard_api::{TOKEN_REVIEW_PATH, ports};
 use garboard_config::KubernetesVersion;
 use serde_json::{Value, json};
 
@@ -38,5 +41,18 @@ pub fn authentication(kubernetes: KubernetesVersion) -> Value {
         "apiVersion": format!("apiserver.config.k8s.io/{version}"),
         "kind": "AuthenticationConfiguration",
         "anonymous": {"enabled": true, "conditions": HEALTH_PATHS.map(|path| json!({"path": path}))},
+    })
+}
+
+/// A kubeconfig for this host's add-on server, which knows people's tokens.
+pub fn token_review(ca: &Path, identity: &Path) -> Value {
+    let server = format!("https://127.0.0.1:{}{TOKEN_REVIEW_PATH}", ports::ADD_ONS);
+    json!({
+        "apiVersion": "v1",
+        "kind": "Config",
+        "clusters": [{"name": "add-ons", "cluster": {"server": server, "certificate-authority": ca}}],
+        "users": [{"name": "api", "user": {"client-certificate": identity, "client-key": identity}}],
+        "contexts": [{"name": "review", "context": {"cluster": "add-ons", "user": "api"}}],
+        "current-context": "review",
     })
 }

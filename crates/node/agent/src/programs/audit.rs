@@ -4,7 +4,7 @@ use garboard_api::{CLUSTER_VERSION_USER, Layout, OPERATORS_GROUP};
 use serde_json::{Value, json};
 
 use super::admission::HEALTH_PATHS;
-use crate::supervisor::Unit;
+use garboard_supervisor::Unit;
 
 const FILE_MIB: u32 = 20;
 const OLD_FILES: u32 = 10;

@@ -11,7 +11,7 @@ use garboard_release::{Manifest, PAUSE_IMAGE};
 use serde_json::json;
 
 use super::unit;
-use crate::supervisor::Unit;
+use garboard_supervisor::Unit;
 
 /// Where networks that run as pods put their plugins.
 pub const USER_CNI_PLUGINS: &str = "/opt/cni/bin";

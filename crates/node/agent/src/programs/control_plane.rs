@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 use garboard_api::agent::Component;
-use garboard_api::{HostConfig, Identity, Layout, Member, OperatorsConfig, ports};
+use garboard_api::{
+    FRONT_PROXY_USER, HostConfig, Identity, Layout, Member, OperatorsConfig, ports,
+};
 use garboard_config::{ComponentSettings, KubernetesVersion, NetworkType};
 use garboard_pki::{ClusterKeys, KeyPair, Login};
 use serde_json::json;
@@ -13,7 +15,7 @@ use serde_json::json;
 use super::{CIPHER_SUITES, admission, audit, extra, kubeconfig_for, search_path, unit};
 use crate::certificates::pem_path;
 use crate::etcd::places::{etcd_data, peer_url};
-use crate::supervisor::Unit;
+use garboard_supervisor::Unit;
 
 /// On a busy host etcd goes first, as in OpenShift: a late heartbeat costs the cluster its leader.
 const ETCD_NICENESS: i32 = -19;
@@ -122,6 +124,14 @@ impl ControlPlane<'_> {
                 self.layout.config("authentication.json"),
                 admission::authentication(self.kubernetes),
             )
+            .file_flag(
+                "authentication-token-webhook-config-file",
+                self.layout.config("token-review.kubeconfig"),
+                admission::token_review(&pki("cluster-ca.crt"), &self.pem(Identity::FrontProxy)),
+            )
+            .flag("authentication-token-webhook-version", "v1")
+            // The server keeps each answer for 10 s in any case, and a revoked token should last no longer.
+            .flag("authentication-token-webhook-cache-ttl", "0s")
             .flag("enable-admission-plugins", admission::PLUGINS)
             .file_flag(
                 "admission-control-config-file",
@@ -169,7 +179,7 @@ impl ControlPlane<'_> {
                 pki("front-proxy-ca.crt"),
                 &self.keys.front_proxy_ca.certificate,
             )
-            .flag("requestheader-allowed-names", "front-proxy-client")
+            .flag("requestheader-allowed-names", FRONT_PROXY_USER)
             .flag("requestheader-username-headers", "X-Remote-User")
             .flag("requestheader-group-headers", "X-Remote-Group")
             .flag("requestheader-extra-headers-prefix", "X-Remote-Extra-")

@@ -6,7 +6,7 @@ use garboard_api::Layout;
 use garboard_config::{ComponentSettings, ExtraFlags, FlagValue, overlay_kubelet_settings};
 use serde_json::{Value, json};
 
-use crate::supervisor::Unit;
+use garboard_supervisor::Unit;
 
 /// A program appends to a list that it is given twice, so Garboard's own flag must go.
 pub fn flags(mut unit: Unit, layout: &Layout, flags: &ExtraFlags) -> Unit {

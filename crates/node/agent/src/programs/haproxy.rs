@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use garboard_api::{Layout, Member, ports};
 
-use crate::supervisor::Unit;
+use garboard_supervisor::Unit;
 
 pub struct Service<'a> {
     pub name: &'a str,

@@ -1,11 +1,13 @@
 //! How each upstream program is configured. Nothing here touches the host.
 
+pub(crate) mod add_ons;
 mod admission;
 mod audit;
 pub(crate) mod containerd;
 pub(crate) mod control_plane;
 mod extra;
 pub mod haproxy;
+pub(crate) mod keepalived;
 pub(crate) mod node;
 pub(crate) mod reservation;
 
@@ -13,7 +15,7 @@ use garboard_api::Layout;
 use garboard_api::agent::Component;
 use garboard_pki::{Login, kubeconfig};
 
-use crate::supervisor::Unit;
+use garboard_supervisor::Unit;
 
 /// For TLS 1.2: only those with forward secrecy and authenticated encryption.
 const CIPHER_SUITES: [&str; 6] = [

@@ -12,7 +12,7 @@ use serde_json::json;
 use super::haproxy::{Check, Service};
 use super::reservation::{Resources, reserved};
 use super::{CIPHER_SUITES, extra, haproxy, kubeconfig_for, unit};
-use crate::supervisor::Unit;
+use garboard_supervisor::Unit;
 
 /// As in OpenShift. Threads count too.
 const PROCESSES_PER_POD: u32 = 4096;

@@ -8,7 +8,7 @@ use garboard_api::Revision;
 
 use crate::health;
 use crate::state::Host;
-use crate::supervisor::State;
+use garboard_supervisor::State;
 
 /// Long enough for a slow node to import new images, and for the operators to change their leader.
 const DEADLINE: Duration = Duration::from_secs(10 * 60);

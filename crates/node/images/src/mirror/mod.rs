@@ -6,13 +6,13 @@
 mod challenge;
 #[cfg(test)]
 mod tests;
-mod trust;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use garboard_api::Registries;
+use garboard_pki::trust;
 use http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use http_body_util::{BodyExt, Limited};
 use reqwest::{Client, Proxy, Response};

@@ -137,6 +137,7 @@ mod tests {
         let text = garboard_config::DEFAULT_INSTALL_CONFIG;
         let config = garboard_config::parse(text.as_bytes()).config.unwrap();
         ClusterSpec {
+            add_ons: None,
             platform_digest: String::new(),
             generation: 0,
             revision: None,

@@ -186,7 +186,12 @@ impl Platform for Local {
             vec![(self.record.config.name.clone(), format!("https://127.0.0.1:{}", ports.api))];
         Ok(Provisioned {
             new_hosts,
-            endpoints: Endpoints { api, https: loopback(ports.https), http: loopback(ports.http) },
+            endpoints: Endpoints {
+                api,
+                https: loopback(ports.https),
+                http: loopback(ports.http),
+                login: ports.login.map(|port| format!("127.0.0.1:{port}")),
+            },
         })
     }
 

@@ -21,6 +21,10 @@ impl Settings for LocalPlatform {
         Routing::LoadBalancer
     }
 
+    fn publishes_services(&self) -> bool {
+        true
+    }
+
     fn hosts(&self, config: &InstallConfig, present: &[Member]) -> Result<Vec<WantedHost>> {
         let network =
             *config.networking.machine_networks.first().context("there is no machine network")?;

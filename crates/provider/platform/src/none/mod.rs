@@ -82,15 +82,21 @@ impl UserHosts {
 /// They follow from the config alone.
 pub fn endpoints(record: &Record) -> Endpoints {
     let (name, cluster) = (&record.config.name, &record.cluster);
-    let url = |host: String| format!("https://{host}:{}", ports::API);
-    let api = match cluster.routing {
-        Routing::LoadBalancer => vec![(name.clone(), url(cluster.api_name()))],
-        Routing::Direct => record
-            .masters()
-            .map(|master| (format!("{name}/{}", master.name), url(master.address.to_string())))
-            .collect(),
+    let ways_in: Vec<_> = match cluster.routing {
+        Routing::LoadBalancer => vec![(name.clone(), cluster.api_name())],
+        Routing::Direct => {
+            let shared =
+                cluster.virtual_addresses().api.map(|address| (name.clone(), address.to_string()));
+            let each = record
+                .masters()
+                .map(|master| (format!("{name}/{}", master.name), master.address.to_string()));
+            shared.into_iter().chain(each).collect()
+        }
     };
-    Endpoints { api, https: None, http: None }
+    let login = ways_in.first().map(|(_, host)| format!("{host}:{}", ports::LOGIN));
+    let api =
+        ways_in.into_iter().map(|(name, host)| (name, format!("https://{host}:{}", ports::API)));
+    Endpoints { api: api.collect(), https: None, http: None, login }
 }
 
 #[async_trait]

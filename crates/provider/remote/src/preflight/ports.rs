@@ -1,6 +1,6 @@
 //! The ports that a cluster uses.
 
-use garboard_config::{InstallConfig, Role};
+use garboard_config::{Capability, InstallConfig, Role};
 
 use crate::probe::messages::Port::{self, Tcp, Udp};
 
@@ -41,6 +41,8 @@ pub fn services(config: &InstallConfig, role: Role) -> Vec<Service> {
     if role == Role::Master {
         services.extend([
             (Tcp(6443), "the API server", AllHosts),
+            (Tcp(6444), "the add-on server", AllHosts),
+            (Tcp(6445), "the add-on server", ControlPlane),
             (Tcp(22623), "the machine-config server", AllHosts),
             (Tcp(2379), "etcd", ControlPlane),
             (Tcp(2380), "etcd", ControlPlane),
@@ -48,7 +50,19 @@ pub fn services(config: &InstallConfig, role: Role) -> Vec<Service> {
             (Tcp(10259), "the scheduler", ControlPlane),
         ]);
     }
+    if config.capabilities.contains(&Capability::Monitoring) {
+        services.push((Tcp(9980), "node-exporter", ControlPlane));
+        if role == Role::Master {
+            services.extend([
+                (Tcp(9982), "Prometheus", Loopback),
+                (Tcp(9983), "Alertmanager", Loopback),
+                (Tcp(9984), "Alertmanager", ControlPlane),
+            ]);
+        }
+    }
     if role == Role::Worker || config.worker_replicas == 0 || config.masters_schedulable {
+        let has_registry = config.capabilities.contains(&Capability::ImageRegistry);
+        services.extend(has_registry.then_some((Tcp(9981), "the image registry", ControlPlane)));
         services.extend([(Tcp(80), "the router", AllHosts), (Tcp(443), "the router", AllHosts)]);
     }
     services

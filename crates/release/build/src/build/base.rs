@@ -20,13 +20,18 @@ pub const DEBIAN_PROGRAMS: &[&str] = &[
     "busybox-static",
     "catatonit",
     "containerd",
+    "docker-registry",
     "etcd-client",
     "etcd-server",
     "haproxy",
     "iproute2",
     "iptables",
+    "keepalived",
     "libseccomp2",
     "nftables",
+    "prometheus",
+    "prometheus-alertmanager",
+    "prometheus-node-exporter",
 ];
 
 /// Only a recent mke2fs can fill a disk from a tar, which keeps the files' owners without privilege.
@@ -41,6 +46,18 @@ pub const WRAPPED_PROGRAMS: &[&str] = &[
     "usr/bin/ip",
     "usr/sbin/bridge",
     "usr/sbin/nft",
+    "usr/sbin/keepalived",
+    "usr/bin/prometheus",
+    "usr/bin/prometheus-alertmanager",
+    "usr/bin/prometheus-node-exporter",
+];
+
+pub const ALERTMANAGER_TEMPLATES: &str = "usr/share/prometheus/alertmanager";
+/// Files without which a program does not start, and where in the tree it finds each.
+pub const PROGRAM_DATA: &[(&str, &str)] = &[
+    ("usr/share/prometheus/alertmanager/default.tmpl", "lib/alertmanager/default.tmpl"),
+    ("usr/share/prometheus/alertmanager/email.tmpl", "lib/alertmanager/email.tmpl"),
+    ("etc/keepalived/keepalived.config-opts", "bin/keepalived.config-opts"),
 ];
 
 /// One program with many names. The portmap plugin and the kubelet call it.

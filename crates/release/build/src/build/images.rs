@@ -7,10 +7,14 @@ use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use garboard_release::archive::{append_bytes, append_dir, append_file, append_symlink};
+use garboard_release::archive::{
+    append_bytes, append_dir, append_file, append_port_capability, append_symlink,
+};
 use garboard_release::error::{IoContext, Result};
 use garboard_release::manifest::{Image, Package, to_json};
-use garboard_release::{COREDNS_IMAGE, PAUSE_IMAGE, TOOLS_IMAGE, TRAEFIK_IMAGE, files, tool};
+use garboard_release::{
+    COREDNS_IMAGE, PAUSE_IMAGE, REGISTRY_IMAGE, TOOLS_IMAGE, TRAEFIK_IMAGE, files, tool,
+};
 use serde_json::{Value, json};
 
 use super::unpacked::{LOADER, Unpacked};
@@ -19,16 +23,18 @@ const PASSWD: &str = "root:x:0:0:root:/root:/bin/sh\nnobody:x:65534:65534:nobody
 const GROUP: &str = "root:x:0:\nnogroup:x:65534:\n";
 const MANIFEST_TYPE: &str = "application/vnd.oci.image.manifest.v1+json";
 
-/// An image around one program that needs no library.
+/// An image around one program.
 struct Plan {
     /// With `latest`. The archive also gives it the tag of its package's version.
     name: &'static str,
     package: &'static str,
-    /// Each file's path in the image, and on this machine. The first is the program.
+    /// Each file's path in the image, and on this machine.
     files: Vec<(&'static str, PathBuf)>,
-    /// More names for the program, in `/bin`.
+    /// More names for the first file, in `/bin`.
     commands: Vec<String>,
     config: Value,
+    /// The program may listen on ports below 1024, though it is not root.
+    binds_low_ports: bool,
 }
 
 pub fn make_all(
@@ -39,13 +45,15 @@ pub fn make_all(
 ) -> Result<Vec<Image>> {
     let busybox = debian.path("usr/bin/busybox");
     let commands = tool::run("busybox", Command::new(&busybox).arg("--list"))?;
-    let commands = commands.lines().filter(|&name| name != "busybox").map(str::to_owned).collect();
+    let commands: Vec<_> =
+        commands.lines().filter(|&name| name != "busybox").map(str::to_owned).collect();
     let pause = Plan {
         name: PAUSE_IMAGE,
         package: "catatonit",
         files: vec![("pause", debian.path("usr/bin/catatonit"))],
         commands: Vec::new(),
         config: json!({"Entrypoint": ["/pause", "-P"], "User": "65535:65535"}),
+        binds_low_ports: false,
     };
     let coredns = Plan {
         name: COREDNS_IMAGE,
@@ -53,6 +61,7 @@ pub fn make_all(
         files: vec![("coredns", tree.join("bin/coredns"))],
         commands: Vec::new(),
         config: json!({"Entrypoint": ["/coredns"]}),
+        binds_low_ports: false,
     };
     let traefik = Plan {
         name: TRAEFIK_IMAGE,
@@ -63,7 +72,21 @@ pub fn make_all(
             ("lib64/ld-linux-x86-64.so.2", debian.library(LOADER)),
         ],
         commands: Vec::new(),
-        config: json!({"Entrypoint": ["/traefik"]}),
+        config: json!({"Entrypoint": ["/traefik"], "User": "65534:65534"}),
+        binds_low_ports: true,
+    };
+    let registry = Plan {
+        name: REGISTRY_IMAGE,
+        package: "docker-registry",
+        files: vec![
+            ("bin/busybox", busybox.clone()),
+            ("registry", debian.path("usr/bin/docker-registry")),
+            ("lib64/ld-linux-x86-64.so.2", debian.library(LOADER)),
+            ("lib64/libc.so.6", debian.library("libc.so.6")),
+        ],
+        commands: commands.clone(),
+        config: json!({"Entrypoint": ["/registry"], "Env": ["PATH=/bin", "LD_LIBRARY_PATH=/lib64"], "User": "65534:65534"}),
+        binds_low_ports: false,
     };
     let tools = Plan {
         name: TOOLS_IMAGE,
@@ -71,9 +94,16 @@ pub fn make_all(
         files: vec![("bin/busybox", busybox)],
         commands,
         config: json!({"Cmd": ["sh"], "Env": ["PATH=/usr/local/bin:/usr/bin:/bin"]}),
+        binds_low_ports: false,
     };
 
-    let plans = [("pause", pause), ("coredns", coredns), ("traefik", traefik), ("tools", tools)];
+    let plans = [
+        ("pause", pause),
+        ("coredns", coredns),
+        ("traefik", traefik),
+        ("registry", registry),
+        ("tools", tools),
+    ];
     let mut images = Vec::new();
     for (short_name, plan) in plans {
         let file = format!("images/{short_name}.tar");
@@ -150,6 +180,9 @@ fn write_layer(plan: &Plan, file: File) -> io::Result<()> {
     append_symlink(&mut tar, "usr/bin", "../bin")?;
     append_bytes(&mut tar, "etc/passwd", PASSWD.as_bytes())?;
     append_bytes(&mut tar, "etc/group", GROUP.as_bytes())?;
+    if plan.binds_low_ports {
+        append_port_capability(&mut tar)?;
+    }
     for (name, path) in &plan.files {
         append_file(&mut tar, name, path)?;
     }
@@ -177,6 +210,7 @@ mod tests {
             files,
             commands: vec!["sh".into()],
             config: json!({}),
+            binds_low_ports: false,
         };
         make(&plan, "garboard.local/tools:1", &archive, dir.path()).unwrap();
         files::read(&archive).unwrap()

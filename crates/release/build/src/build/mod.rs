@@ -98,7 +98,15 @@ impl Builder<'_> {
         let root = self.work.join("debian");
         debian::unpack(
             &tar,
-            &["boot", "etc/mke2fs.conf", "usr/bin", "usr/lib", "usr/sbin"],
+            &[
+                "boot",
+                "etc/keepalived",
+                "etc/mke2fs.conf",
+                "usr/bin",
+                "usr/lib",
+                "usr/sbin",
+                ALERTMANAGER_TEMPLATES,
+            ],
             &root,
         )?;
         Ok(Unpacked::new(root))
@@ -138,6 +146,7 @@ pub(crate) fn release_digest(recipe: &Recipe) -> String {
         &recipe.packages,
         ANCHORED_CONDA_PROGRAMS,
         debian,
+        PROGRAM_DATA,
         WRAPPER,
         PRELOAD,
         guest_digest(&Selection::system(Suite::Trixie, &[])),

@@ -13,7 +13,8 @@ use garboard_release::error::Result;
 use garboard_release::files::{self, EXECUTABLE, PLAIN};
 
 use super::base::{
-    ANCHORED_CONDA_PROGRAMS, ANCHORED_PROGRAMS, IPTABLES, IPTABLES_NAMES, WRAPPED_PROGRAMS, WRAPPER,
+    ALERTMANAGER_TEMPLATES, ANCHORED_CONDA_PROGRAMS, ANCHORED_PROGRAMS, IPTABLES, IPTABLES_NAMES,
+    PROGRAM_DATA, WRAPPED_PROGRAMS, WRAPPER,
 };
 use super::unpacked::{LOADER, Unpacked};
 use super::workspace::unexpected;
@@ -46,6 +47,11 @@ pub fn install(recipe: &Recipe, debian: &Unpacked, tree: &Path) -> Result<()> {
     for extension in files::walk(&extensions)? {
         take(&extensions.join(&extension), format!("lib/xtables/{extension}"), PLAIN)?;
     }
+    for (from, to) in PROGRAM_DATA {
+        files::copy(&debian.path(from), &tree.join(to), PLAIN)?;
+    }
+    let alertmanager = tree.join("libexec/prometheus-alertmanager");
+    edit(&alertmanager, &alertmanager, find_templates_in_working_directory)?;
     if anchored_conda.contains(&"runc") {
         let runc = tree.join("bin/runc");
         edit(&runc, &runc, forget_build_directories)?;
@@ -76,7 +82,7 @@ fn name(path: &str) -> &str {
 fn edit(from: &Path, to: &Path, change: fn(&mut [u8]) -> Option<()>) -> Result<()> {
     let mut bytes = files::read(from)?;
     change(&mut bytes)
-        .ok_or_else(|| unexpected(format!("{} lacks the usual loader paths", from.display())))?;
+        .ok_or_else(|| unexpected(format!("{} lacks the usual paths", from.display())))?;
     files::write(to, &bytes[..], EXECUTABLE)
 }
 
@@ -95,6 +101,17 @@ fn anchor_loader(loader: &mut [u8]) -> Option<()> {
     overwrite(loader, "/lib/x86_64-linux-gnu/", &format!("{HOST_PROGRAMS}/lib"), b'/')?;
     // The host's cache would come first, and lead to the host's libraries.
     overwrite(loader, "/etc/ld.so.cache", "/nonexistent", 0)
+}
+
+/// Debian's Alertmanager has no flag for them. A Go string's length is fixed, so slashes fill it up.
+fn find_templates_in_working_directory(program: &mut [u8]) -> Option<()> {
+    let old = format!("/{ALERTMANAGER_TEMPLATES}");
+    let starts: Vec<_> = memchr::memmem::find_iter(program, &old).collect();
+    for &start in &starts {
+        program[start..start + old.len()].fill(b'/');
+        program[start] = b'.';
+    }
+    (!starts.is_empty()).then_some(())
 }
 
 /// conda-forge's runc looks for libraries under `/home/conda` first, where on a host a user of

@@ -11,8 +11,8 @@ use garboard_cluster::{Watch, names};
 use garboard_release::COREDNS_IMAGE;
 
 use crate::framework::{
-    Account, AddOn, Context, NodeChecks, Observation, Operator, Problem, Workload, manifest,
-    probe_from,
+    Account, AddOn, Context, NodeChecks, Observation, Operator, Presence, Problem, Workload,
+    manifest, probe_from,
 };
 
 const NAME: &str = "kubernetes.default.svc.cluster.local.";
@@ -22,6 +22,7 @@ const GUARD_INTERVAL_IN_TROUBLE: Duration = Duration::from_secs(10);
 
 pub const ADD_ON: AddOn = AddOn {
     account: Account("dns"),
+    presence: Presence::Always,
     manifests: &[
         manifest!("0000_01_dns_operator.yaml"),
         manifest!("0000_10_dns_role.yaml"),
@@ -34,6 +35,7 @@ pub const ADD_ON: AddOn = AddOn {
         ]
     },
     start: |starter| starter.start(Dns::new(starter.context)),
+    serve: |_, _| Ok(()),
 };
 
 struct Dns {

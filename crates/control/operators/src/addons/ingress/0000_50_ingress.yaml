@@ -15,6 +15,7 @@ rules:
   resources: [secrets]
   resourceNames: [router-certs-default]
   verbs: [list, watch, create, patch]
+- {apiGroups: [""], resources: [configmaps], resourceNames: [host-claims], verbs: [list, watch, create, patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -25,11 +26,7 @@ subjects: [{apiGroup: rbac.authorization.k8s.io, kind: User, name: "garboard:ope
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: "garboard:router"}
-rules:
-- {apiGroups: [""], resources: [nodes, secrets, services], verbs: [get, list, watch]}
-- {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}
-- {apiGroups: [networking.k8s.io], resources: [ingresses, ingressclasses], verbs: [get, list, watch]}
-- {apiGroups: [networking.k8s.io], resources: [ingresses/status], verbs: [update]}
+rules: ${ROUTER_RIGHTS}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -93,18 +90,17 @@ spec:
       - name: router
         image: ${TRAEFIK_IMAGE}
         imagePullPolicy: IfNotPresent
-        args:
-        - --entrypoints.web.address=:80
-        - --entrypoints.websecure.address=:443
-        - --entrypoints.websecure.http.tls=true
-        - --providers.kubernetesingress=true
-        - --providers.kubernetesingress.allowemptyservices=true
-        - --providers.kubernetesingress.ingressendpoint.hostname=router-default.apps.${DOMAIN}
-        - --providers.file.directory=/etc/traefik/certificates
-        - --providers.providersthrottleduration=200ms
-        - --global.checknewversion=false
-        - --global.sendanonymoususage=false
-        - --log.nocolor=true
+        # Not flags, which every user of the host can read. Traefik takes its settings from only one of the two.
+        env:
+        - {name: TRAEFIK_ENTRYPOINTS_WEB_ADDRESS, value: ":80"}
+        - {name: TRAEFIK_ENTRYPOINTS_WEBSECURE_ADDRESS, value: ":443"}
+        - {name: TRAEFIK_ENTRYPOINTS_WEBSECURE_HTTP_TLS, value: "true"}
+        - {name: TRAEFIK_PROVIDERS_FILE_DIRECTORY, value: /etc/traefik/certificates}
+        - {name: TRAEFIK_PROVIDERS_PROVIDERSTHROTTLEDURATION, value: 200ms}
+        - {name: TRAEFIK_GLOBAL_CHECKNEWVERSION, value: "false"}
+        - {name: TRAEFIK_GLOBAL_SENDANONYMOUSUSAGE, value: "false"}
+        - {name: TRAEFIK_LOG_NOCOLOR, value: "true"}
+${ROUTE_SOURCE}
         ports:
         - {name: http, containerPort: 80, protocol: TCP}
         - {name: https, containerPort: 443, protocol: TCP}
@@ -112,6 +108,7 @@ spec:
         readinessProbe: {tcpSocket: {port: https}, initialDelaySeconds: 20, periodSeconds: 10, timeoutSeconds: 10, successThreshold: 2}
         resources:
           requests: {cpu: 100m, memory: 128Mi}
+        # The image names a user who is not root, and lets its program use the one capability.
         securityContext:
           allowPrivilegeEscalation: false
           readOnlyRootFilesystem: true

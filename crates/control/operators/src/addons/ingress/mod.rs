@@ -1,12 +1,23 @@
-//! `ingress`: keeps the router's default certificate fresh, and sends a request the way that a
+//! `ingress`: decides what the router serves, keeps its default certificate fresh, and sends a request the way that a
 //! user's would go: DNS, load balancer, router, Service, pod.
+
+mod admission;
+pub mod exposure;
+mod objects;
+mod route_source;
+mod server;
+mod sources;
+mod status;
+mod traefik;
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
+use crate::framework::secrets::text_of;
 use anyhow::Result;
 use garboard_api::{Fact, Identity, Routing, ports};
 use garboard_cluster::{Cache, Watch, apply, names};
+use garboard_config::Capability;
 use garboard_pki::{Validity, tls};
 use garboard_release::TRAEFIK_IMAGE;
 use garboard_sys::net::{Endpoint, RequestError, RequestErrorKind};
@@ -16,8 +27,10 @@ use k8s_openapi::api::core::v1::Secret;
 use kube::Api;
 use serde_json::json;
 
+use self::status::Statuses;
 use crate::framework::{
-    Account, AddOn, Context, Observation, Operator, Problem, Workload, manifest, running_address,
+    Account, AddOn, Context, Observation, Operator, Presence, Problem, Workload, manifest,
+    running_address,
 };
 
 const SECRET: &str = "router-certs-default";
@@ -26,27 +39,42 @@ const TIMEOUT: Duration = Duration::from_secs(10);
 
 pub const ADD_ON: AddOn = AddOn {
     account: Account("ingress"),
-    manifests: &[manifest!("0000_01_ingress_operator.yaml"), manifest!("0000_50_ingress.yaml")],
+    presence: Presence::Always,
+    manifests: &[
+        manifest!("0000_01_ingress_operator.yaml"),
+        manifest!("0000_10_ingress_role.yaml"),
+        manifest!("0000_50_ingress.yaml"),
+    ],
     values: |cluster| {
-        vec![
+        let own = [
             ("ROUTER_REPLICAS", cluster.router_nodes().min(2).to_string()),
             ("TRAEFIK_IMAGE", TRAEFIK_IMAGE.into()),
-        ]
+        ];
+        [own, route_source::values(cluster)].concat()
     },
     start: |starter| starter.start(Ingress::new(starter.context)),
+    serve: |server, mounts| {
+        mounts.public(server::routes(server, &server.accounts.client(ADD_ON.account)));
+        Ok(())
+    },
 };
 
 struct Ingress {
     routers: Workload,
     secret_api: Api<Secret>,
     secrets: Cache<Secret>,
+    /// Nothing where the router reads the API itself.
+    statuses: Option<Statuses>,
 }
 
 impl Ingress {
     fn new(context: &Context) -> Self {
-        let secret_api =
-            Api::namespaced(context.accounts.client(ADD_ON.account), names::INGRESS_NAMESPACE);
+        let (client, cluster) = (context.accounts.client(ADD_ON.account), context.cluster());
+        let secret_api = Api::namespaced(client.clone(), names::INGRESS_NAMESPACE);
         Self {
+            statuses: cluster.add_ons.as_ref().map(|_| {
+                Statuses::new(client, cluster.apps_domain(), cluster.has(Capability::Routes))
+            }),
             routers: context.workload(names::INGRESS_NAMESPACE, "router-default"),
             secrets: Cache::selecting(secret_api.clone(), &format!("metadata.name={SECRET}")),
             secret_api,
@@ -54,18 +82,23 @@ impl Ingress {
     }
 
     async fn renew_certificate(&self, context: &Context) -> Result<()> {
-        let validity =
-            || Validity::of_pem(&self.secrets.get(SECRET)?.data.as_ref()?.get("tls.crt")?.0).ok();
-        if validity().is_some_and(|validity| !validity.is_due(Timestamp::now())) {
+        let cluster_ca = &context.config.cluster_ca;
+        let authorization = format!("Bearer {}", server::router_token(cluster_ca));
+        let present = |key| text_of(&*self.secrets.get(SECRET)?, key);
+        let validity = present("tls.crt").and_then(|pem| Validity::of_pem(pem.as_bytes()).ok());
+        if validity.is_some_and(|validity| !validity.is_due(Timestamp::now()))
+            && present("authorization").as_ref() == Some(&authorization)
+        {
             return Ok(());
         }
         let subject = Identity::Router.subject(context.cluster(), &context.config.config.host);
-        let pair = context.config.cluster_ca.sign(&subject)?;
+        let pair = cluster_ca.sign(&subject)?;
         // Traefik reloads when its configuration changes, not when a file that it names does.
         let certificate = json!({"certFile": pair.certificate, "keyFile": pair.key});
         let traefik = json!({"tls": {"stores": {"default": {"defaultCertificate": certificate}}}});
         let bytes = |text: String| ByteString(text.into_bytes());
-        let data = json!({"tls.crt": bytes(pair.certificate), "tls.key": bytes(pair.key.0), "traefik.yaml": bytes(traefik.to_string())});
+        let data = json!({"tls.crt": bytes(pair.certificate), "tls.key": bytes(pair.key.0), "traefik.yaml": bytes(traefik.to_string()),
+            "ca.crt": bytes(cluster_ca.certificate.clone()), "authorization": bytes(authorization)});
         apply(&self.secret_api, SECRET, json!({"type": "kubernetes.io/tls", "data": data})).await?;
         tracing::info!("Issued the router's default certificate");
         Ok(())
@@ -78,13 +111,22 @@ impl Operator for Ingress {
     }
 
     fn watches(&self, context: &Context) -> Vec<Watch> {
-        [self.routers.watches(), context.network_check.watches(), vec![self.secrets.watch()]]
-            .concat()
+        let statuses = self.statuses.iter().flat_map(Statuses::watches).collect();
+        [
+            self.routers.watches(),
+            context.network_check.watches(),
+            vec![self.secrets.watch()],
+            statuses,
+        ]
+        .concat()
     }
 
     async fn observe(&mut self, context: &Context) -> Result<Observation> {
         tokio::join!(self.routers.filled(), self.secrets.filled());
         self.renew_certificate(context).await?;
+        if let Some(statuses) = &mut self.statuses {
+            statuses.write().await;
+        }
         let pods = self.routers.pods();
         let stuck = pods.iter().filter(|pod| running_address(pod).is_none());
         let mut problems: Vec<_> = stuck.map(|pod| self.routers.why_not_running(pod)).collect();
@@ -160,7 +202,12 @@ async fn unready_behind_balancer(
     problems
 }
 
-async fn canary(context: &Context, name: &str, address: SocketAddr) -> Result<(), RequestError> {
+/// A request for `name`, sent to `address`.
+pub async fn canary(
+    context: &Context,
+    name: &str,
+    address: SocketAddr,
+) -> Result<(), RequestError> {
     let request = async {
         let tls = tls::client(&context.config.cluster_ca.certificate, None)?;
         Endpoint { name: name.into(), ..Endpoint::direct(address, Some(tls)) }

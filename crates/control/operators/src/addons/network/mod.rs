@@ -13,8 +13,8 @@ use garboard_release::TOOLS_IMAGE;
 use garboard_sys::net::{Endpoint, RequestError, RequestErrorKind};
 
 use crate::framework::{
-    Account, AddOn, Context, NodeChecks, Observation, Operator, Problem, RunningPod, manifest,
-    probe_from,
+    Account, AddOn, Context, NodeChecks, Observation, Operator, Presence, Problem, RunningPod,
+    manifest, probe_from,
 };
 
 /// What the `network-check` pods serve: one reply that fits any packet, and one that fills several.
@@ -27,12 +27,14 @@ const TIMEOUT: Duration = Duration::from_secs(6);
 
 pub const ADD_ON: AddOn = AddOn {
     account: Account("network"),
+    presence: Presence::Always,
     manifests: &[
         manifest!("0000_01_network_operator.yaml"),
         manifest!("0000_50_network_check.yaml"),
     ],
     values: |_| vec![("AGENT_PORT", ports::AGENT.to_string()), ("TOOLS_IMAGE", TOOLS_IMAGE.into())],
     start: |starter| starter.start(Network::default()),
+    serve: |_, _| Ok(()),
 };
 
 #[derive(Default)]

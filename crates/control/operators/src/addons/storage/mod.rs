@@ -3,9 +3,7 @@
 
 mod claim;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use futures::StreamExt;
@@ -15,25 +13,25 @@ use garboard_cluster::{Cache, Watch};
 use k8s_openapi::api::core::v1::{PersistentVolume, PersistentVolumeClaim as Claim};
 use k8s_openapi::api::storage::v1::StorageClass;
 use kube::api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions};
-use kube::runtime::events::{Event, EventType, Recorder};
-use kube::{Api, Client, Resource, ResourceExt};
+use kube::{Api, Client, ResourceExt};
 use serde_json::json;
 
 use self::claim::{FINALIZER, NODE, PROVISIONED_BY, PROVISIONER, Warning};
 use crate::framework::{
-    Account, AddOn, Context, FAN_OUT, Observation, Operator, Problem, manifest, problems_of,
+    self, Account, AddOn, Context, FAN_OUT, Observation, Operator, Presence, Problem, Warnings,
+    manifest, problems_of,
 };
 
 const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
 const PROVISIONING_FAILED: &str = "ProvisioningFailed";
-/// The API drops an event after an hour.
-const REMINDER: Duration = Duration::from_secs(30 * 60);
 
 pub const ADD_ON: AddOn = AddOn {
     account: Account("storage"),
+    presence: Presence::Always,
     manifests: &[manifest!("0000_50_storage.yaml")],
     values: |_| Vec::new(),
     start: |starter| starter.start(Storage::new(starter.context)),
+    serve: |_, _| Ok(()),
 };
 
 struct Storage {
@@ -41,9 +39,7 @@ struct Storage {
     classes: Cache<StorageClass>,
     claims: Cache<Claim>,
     volumes: Cache<PersistentVolume>,
-    events: Recorder,
-    /// When each claim, by its uid, was last warned for each reason.
-    warned: BTreeMap<(Option<String>, &'static str), Instant>,
+    warnings: Warnings,
 }
 
 impl Operator for Storage {
@@ -66,7 +62,14 @@ impl Operator for Storage {
             .collect();
         let reclaims = volumes.iter().map(|volume| self.reclaim(context, &nodes, volume)).collect();
         let mut problems = problems_of(reclaims).await;
-        self.warn(&warnings).await;
+        let event = |(claim, warning): &(Arc<Claim>, Warning)| {
+            framework::Warning::new(
+                &**claim,
+                warning.reason,
+                format!("The claim {}", warning.detail),
+            )
+        };
+        self.warnings.send(Vec::from_iter(warnings.iter().map(event))).await;
 
         // A claim that asks for the impossible is its owner's trouble, and not the cluster's.
         let (failed, refused): (Vec<_>, Vec<_>) =
@@ -92,8 +95,7 @@ impl Storage {
             classes: Cache::all(Api::all(client.clone())),
             claims: Cache::all(Api::all(client.clone())),
             volumes: Cache::all(Api::all(client.clone())),
-            events: Recorder::new(client.clone(), PROVISIONER.into()),
-            warned: BTreeMap::new(),
+            warnings: Warnings::new(client.clone(), PROVISIONER),
             client,
         }
     }
@@ -225,27 +227,6 @@ impl Storage {
             let detail = format!("cannot be deleted from {node}: {error:#}");
             Problem::new("DeletionFailed", format!("PersistentVolume {name}"), detail)
         })
-    }
-
-    async fn warn(&mut self, warnings: &[(Arc<Claim>, Warning)]) {
-        let mut earlier = std::mem::take(&mut self.warned);
-        for (claim, warning) in warnings {
-            let key = (claim.uid(), warning.reason);
-            if let Some(at) = earlier.remove(&key).filter(|at| at.elapsed() < REMINDER) {
-                self.warned.insert(key, at);
-                continue;
-            }
-            let event = Event {
-                type_: EventType::Warning,
-                reason: warning.reason.into(),
-                note: Some(format!("The claim {}", warning.detail).chars().take(900).collect()),
-                action: "Provision".into(),
-                secondary: None,
-            };
-            if self.events.publish(&event, &claim.object_ref(&())).await.is_ok() {
-                self.warned.insert(key, Instant::now());
-            }
-        }
     }
 }
 

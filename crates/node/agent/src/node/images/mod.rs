@@ -11,12 +11,13 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use garboard_api::{Layout, Registries};
+use garboard_config::Capability;
 use garboard_images::Logins;
-use garboard_release::{IMAGE_MARKERS, Image, Manifest, TRAEFIK_IMAGE};
+use garboard_release::{IMAGE_MARKERS, Image, Manifest, REGISTRY_IMAGE, TRAEFIK_IMAGE};
 use garboard_sys::files;
 
 use crate::state::Host;
-use crate::supervisor::Unit;
+use garboard_supervisor::Unit;
 
 /// As in OpenShift, the kubelet holds it: it tries a pod's own secrets and then this one's keys,
 /// the most specific first, where containerd knows only one login for each registry.
@@ -33,11 +34,15 @@ pub async fn preload(host: &Host, tree: &Path) -> Result<()> {
     let config = &host.bundle().config;
     // The router's is by far the largest.
     let runs_no_router = config.host.is_master() && !config.cluster.control_plane_is_schedulable();
+    // Before a cluster's first upgrade, it is not yet known which add-ons that brings.
+    let may_run_registry = !runs_no_router
+        && config.cluster.capabilities().is_none_or(|it| it.contains(&Capability::ImageRegistry));
     let mut images = Manifest::read(tree)?.images;
     images.retain(|image| {
         tree.join(&image.file).exists()
             && !Path::new(IMAGE_MARKERS).join(&image.sha256).exists()
             && !(runs_no_router && image.latest() == TRAEFIK_IMAGE)
+            && (image.latest() != REGISTRY_IMAGE || may_run_registry)
     });
     let load = async |image: &Image| {
         let started = std::time::Instant::now();

@@ -16,7 +16,8 @@ use axum::extract::{Path, Request, State};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::get;
-use garboard_api::{Layout, Registries};
+use garboard_api::{IMAGE_REGISTRY, Layout, Registries};
+use garboard_config::Capability;
 use garboard_images::{MirrorClient, Proxies, Sources};
 use garboard_pki::random_bytes;
 use garboard_sys::files;
@@ -49,7 +50,12 @@ pub async fn configure(host: &Host) -> Result<()> {
     let settings = Settings { registries: registries.clone(), proxies, client: OnceCell::new() };
     endpoint.settings.send_replace(Arc::new(settings));
     let loaded_names: Vec<_> = read(&host.layout)?.imported.into_keys().collect();
-    let wanted = registry_hosts::files(&endpoint.access, &registries.mirrors, &loaded_names);
+    let mut wanted = registry_hosts::files(&endpoint.access, &registries.mirrors, &loaded_names);
+    let bundle = host.bundle();
+    if bundle.config.cluster.has(Capability::ImageRegistry) {
+        let ca = host.layout.pki("cluster-ca.crt");
+        wanted.insert(IMAGE_REGISTRY, registry_hosts::own_registry(&bundle.config.cluster, &ca));
+    }
     for (registry, text) in &wanted {
         files::update(&directory.join(registry).join("hosts.toml"), text, files::PRIVATE)?;
     }

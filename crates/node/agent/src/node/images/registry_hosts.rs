@@ -3,7 +3,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::SocketAddr;
+use std::path::Path;
 
+use garboard_api::ClusterSpec;
 use garboard_config::ImageMirror;
 use garboard_images::name;
 use serde_json::json;
@@ -57,6 +59,13 @@ fn file(access: &Access, registry: &str, mirrors: &[ImageMirror]) -> String {
         }
     }
     text
+}
+
+/// The cluster's own registry, behind the add-on servers' Service.
+pub fn own_registry(cluster: &ClusterSpec, ca: &Path) -> String {
+    let url = json!(format!("https://{}", cluster.add_on_service_address()));
+    let ca = format!("ca = {}\n", json!(ca));
+    format!("server = {url}\n{ca}[host.{url}]\n{ca}")
 }
 
 /// Where containerd would go if it had no file.

@@ -122,4 +122,6 @@ pub struct Ports {
     pub api: u16,
     pub http: u16,
     pub https: u16,
+    /// The first release's gateway has none, and runs until the cluster is stopped.
+    pub login: Option<u16>,
 }

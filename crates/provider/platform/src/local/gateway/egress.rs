@@ -5,7 +5,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use garboard_agent::supervisor::{Supervisor, Unit};
+use garboard_supervisor::{Supervisor, Unit};
 use tokio::net::{UdpSocket, UnixStream};
 
 use crate::local::plan::{EGRESS_DEVICE, Site};

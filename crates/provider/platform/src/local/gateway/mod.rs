@@ -2,6 +2,8 @@
 
 pub(super) mod control;
 mod egress;
+mod forwarding;
+mod services;
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::Path;
@@ -9,20 +11,20 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use garboard_agent::supervisor::{LogFile, Supervisor};
 use garboard_api::ports;
-use garboard_sys::net::splice;
+use garboard_supervisor::{LogFile, Supervisor};
 use garboard_sys::{files, logfmt};
 use tokio::net::TcpListener;
 use tokio::process::Command;
 use tokio::signal::unix::{SignalKind, signal};
 
 use self::control::Ports;
+use self::forwarding::forward;
 use super::plan::{Plan, Site};
 use super::socket::{Request, Socket};
 
 /// Tried first where the config names no port.
-const USUAL_PORTS: Ports = Ports { api: 6443, http: 9080, https: 9443 };
+const USUAL_PORTS: Ports = Ports { api: 6443, http: 9080, https: 9443, login: None };
 
 /// Runs until SIGTERM, which shuts the hosts down in order, or SIGQUIT, which cuts their power.
 pub async fn run(site: &Path) -> Result<()> {
@@ -50,6 +52,7 @@ pub async fn run(site: &Path) -> Result<()> {
         if plan.settings.egress {
             egress::open(&site, pid, &supervisor)?;
         }
+        tokio::spawn(services::publish(site.clone(), ports.api));
         files::write_json(&control::ports_file(&site), &ports)?;
         files::write(&control::ready_file(&site), "", files::PRIVATE)?;
         // With its directory deleted, nothing could ever stop the cluster.
@@ -114,29 +117,17 @@ async fn publish_ports(site: &Site, plan: &Plan) -> Result<Ports> {
                 .context("cannot listen on loopback")?,
         };
         let port = listener.local_addr()?.port();
-        tokio::spawn(forward(listener, Socket::network(site), (plan.services(), target).into()));
+        let target = SocketAddr::from((plan.services(), target));
+        tokio::spawn(forward(listener, Socket::network(site), move || vec![target]));
         Ok(port)
     };
     Ok(Ports {
         api: publish("api", wanted.api, preferred.api, ports::API).await?,
         http: publish("http", wanted.http, preferred.http, ports::HTTP).await?,
         https: publish("https", wanted.https, preferred.https, ports::HTTPS).await?,
+        login: Some(
+            publish("login", wanted.login, preferred.login.unwrap_or(ports::LOGIN), ports::LOGIN)
+                .await?,
+        ),
     })
-}
-
-async fn forward(listener: TcpListener, network: Socket, target: SocketAddr) {
-    loop {
-        let Ok((client, _)) = listener.accept().await else {
-            tokio::time::sleep(Duration::from_millis(100)).await;
-            continue;
-        };
-        let network = network.clone();
-        tokio::spawn(async move {
-            if let (Ok(()), Ok(inside)) =
-                (client.set_nodelay(true), network.ask(&Request::Dial(target)).await)
-            {
-                splice(client, inside).await;
-            }
-        });
-    }
 }

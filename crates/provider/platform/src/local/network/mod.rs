@@ -15,10 +15,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use garboard_agent::supervisor::{LogFile, Supervisor};
 use garboard_agent::{PROGRAM_ENTRIES, Trees};
 use garboard_api::Layout;
 use garboard_release::Release;
+use garboard_supervisor::{LogFile, Supervisor};
 use garboard_sys::files;
 use garboard_sys::net::{Dial, Direct, splice};
 use tokio::net::{UdpSocket, UnixStream};

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use garboard_agent::supervisor::Supervisor;
+use garboard_supervisor::Supervisor;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 use garboard_agent::programs::haproxy::{self, Check, Service};
-use garboard_agent::supervisor::Unit;
 use garboard_api::{Layout, Member, ports};
 use garboard_release::Release;
 use garboard_release::guest::{self, Guest};
+use garboard_supervisor::Unit;
 
 use crate::local::guest::{DISK, SEED};
 use crate::local::plan::{Plan, Site, mac_of};
@@ -99,6 +99,7 @@ pub fn load_balancer(site: &Site, plan: &Plan, release: &Release) -> Unit {
     };
     let services = [
         service("api", ports::API, true, Check::ApiReady),
+        service("login", ports::LOGIN, true, Check::ApiReady),
         service("http", ports::HTTP, false, Check::RouterReady(&canary)),
         service("https", ports::HTTPS, false, Check::RouterReady(&canary)),
     ];

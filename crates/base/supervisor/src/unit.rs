@@ -12,6 +12,8 @@ pub struct Unit {
     pub program: PathBuf,
     pub args: Vec<String>,
     pub env: Vec<(String, String)>,
+    /// Its working directory. By default, the supervisor's.
+    pub directory: Option<PathBuf>,
     /// Written with mode 0600 before it starts.
     pub files: Vec<(PathBuf, String)>,
     /// Arguments that matter only as it starts, so that changing them does not restart it.
@@ -20,6 +22,8 @@ pub struct Unit {
     pub grace: Duration,
     /// Its share of a busy processor, as for `nice`: lower is more. By default, the supervisor's.
     pub niceness: Option<i32>,
+    /// It can get no more than this, and is the first to be killed when the host runs out.
+    pub memory_limit: Option<u64>,
 }
 
 impl Unit {
@@ -30,10 +34,12 @@ impl Unit {
             program,
             args: Vec::new(),
             env: Vec::new(),
+            directory: None,
             files: Vec::new(),
             start_args: Vec::new(),
             grace: Duration::from_secs(10),
             niceness: None,
+            memory_limit: None,
         }
     }
 

@@ -12,6 +12,7 @@ use garboard_sys::{BackOff, logfmt};
 use nix::fcntl::{FcntlArg, fcntl};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
+use rustix::process::{Resource, Rlimit, prlimit};
 use tokio::process::{Child, Command};
 use tokio::sync::{Notify, watch};
 
@@ -93,6 +94,9 @@ impl Runner {
         let pid = child.id().unwrap_or_default();
         pid_file::record(&self.pid_file, pid);
         set_niceness(unit, pid);
+        if let Err(error) = limit_memory(unit, pid) {
+            tracing::warn!("{} has no limit on its memory: {error}", unit.name);
+        }
         let copied = self.output.copy(pipe, format!("{}[{pid}]", unit.name));
         self.state.send_replace(State::Running { pid });
         tracing::info!("Started {} as process {pid}", unit.name);
@@ -118,6 +122,7 @@ fn spawn(unit: &Unit) -> std::io::Result<(Child, PipeReader)> {
     let child = Command::new(&unit.program)
         .args(&unit.args)
         .args(&unit.start_args)
+        .current_dir(unit.directory.as_deref().unwrap_or(".".as_ref()))
         // The caller's proxy or Kubernetes settings must not steer a cluster's programs.
         .env_clear()
         .env("PATH", std::env::var_os("PATH").unwrap_or_default())
@@ -138,6 +143,16 @@ fn set_niceness(unit: &Unit, pid: u32) {
     {
         tracing::warn!("{} runs at the usual priority: {error}", unit.name);
     }
+}
+
+fn limit_memory(unit: &Unit, pid: u32) -> std::io::Result<()> {
+    let Some((bytes, process)) =
+        unit.memory_limit.zip(rustix::process::Pid::from_raw(pid.cast_signed()))
+    else {
+        return Ok(());
+    };
+    prlimit(Some(process), Resource::Data, Rlimit { current: Some(bytes), maximum: Some(bytes) })?;
+    std::fs::write(format!("/proc/{pid}/oom_score_adj"), "1000")
 }
 
 async fn terminate(child: &mut Child, pid: u32, unit: &Unit) -> std::io::Result<()> {

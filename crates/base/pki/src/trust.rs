@@ -1,14 +1,15 @@
-//! The servers that a node trusts: by the host's authorities, and `additionalTrustBundle`.
+//! Servers outside the cluster are trusted by the host's authorities, and by a bundle of the user's.
 
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use garboard_pki::tls;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{WebPkiServerVerifier, verify_server_name};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
+
+use crate::tls;
 
 pub fn client(bundle: Option<&str>) -> Result<ClientConfig> {
     let mut trusted = rustls_native_certs::load_native_certs().certs;
@@ -17,7 +18,7 @@ pub fn client(bundle: Option<&str>) -> Result<ClientConfig> {
     roots.add_parsable_certificates(trusted.iter().cloned());
     let chains = WebPkiServerVerifier::builder_with_provider(Arc::new(roots), tls::provider())
         .build()
-        .context("this host trusts no authority: set additionalTrustBundle")?;
+        .context("this host trusts no authority, and none was given")?;
     let config = ClientConfig::builder_with_provider(tls::provider())
         .with_safe_default_protocol_versions()?
         .dangerous()
@@ -26,7 +27,7 @@ pub fn client(bundle: Option<&str>) -> Result<ClientConfig> {
     Ok(config)
 }
 
-/// Private registries often show the very certificate that the user trusts. containerd accepts
+/// Private servers often show the very certificate that the user trusts. Go accepts
 /// that and rustls alone does not, so this adds the case.
 #[derive(Debug)]
 struct Verifier {

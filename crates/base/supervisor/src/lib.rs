@@ -13,6 +13,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
 use garboard_sys::files;
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 use tokio::sync::watch;
 
 use self::slot::{Goal, Slot};
@@ -75,6 +77,13 @@ impl Supervisor {
         }
         for names in ranks.values().rev() {
             futures::future::join_all(names.iter().map(|name| self.stop(name))).await;
+        }
+    }
+
+    /// Has a running program read its files again.
+    pub fn hang_up(&self, name: &str) {
+        if let State::Running { pid } = self.state(name) {
+            let _ = kill(Pid::from_raw(pid.cast_signed()), Signal::SIGHUP);
         }
     }
 

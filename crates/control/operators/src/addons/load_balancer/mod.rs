@@ -1,0 +1,121 @@
+//! `load-balancer`: gives each LoadBalancer Service an address, and checks that a host holds each virtual address.
+//! The agents run keepalived for them, and kube-proxy takes the traffic from there.
+
+mod allocation;
+
+use std::net::Ipv4Addr;
+use std::time::Duration;
+
+use anyhow::Result;
+use garboard_api::{Fact, ports};
+use garboard_cluster::{Cache, Watch, promptly};
+use garboard_config::Capability;
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::Service;
+use kube::api::Patch;
+use kube::{Api, Client, ResourceExt};
+use tokio::net::TcpStream;
+
+use self::allocation::{Outcome, allocate, status_patch};
+use crate::framework::{
+    Account, AddOn, Context, Observation, Operator, Presence, Problem, Warning, Warnings, manifest,
+    problems_of,
+};
+
+const TIMEOUT: Duration = Duration::from_secs(5);
+
+pub const ADD_ON: AddOn = AddOn {
+    account: Account("load-balancer"),
+    presence: Presence::Optional(Capability::LoadBalancer),
+    manifests: &[manifest!("0000_50_load-balancer.yaml")],
+    values: |_| Vec::new(),
+    start: |starter| {
+        starter.start(LoadBalancer::new(starter.context.accounts.client(ADD_ON.account)))
+    },
+    serve: |_, _| Ok(()),
+};
+
+struct LoadBalancer {
+    client: Client,
+    services: Cache<Service>,
+    warnings: Warnings,
+}
+
+impl LoadBalancer {
+    fn new(client: Client) -> Self {
+        let services = Cache::selecting(Api::all(client.clone()), "spec.type=LoadBalancer");
+        Self { services, warnings: Warnings::new(client.clone(), "load-balancer"), client }
+    }
+
+    async fn record(&self, service: &Service, outcome: &Outcome) -> Result<()> {
+        if let Some(patch) = status_patch(service, outcome, Timestamp::now()) {
+            let api =
+                Api::namespaced(self.client.clone(), &service.namespace().unwrap_or_default());
+            let written = promptly(api.patch_status(
+                &service.name_any(),
+                &Default::default(),
+                &Patch::Merge(patch),
+            ))
+            .await?;
+            self.services.catch_up_with(&written).await;
+        }
+        Ok(())
+    }
+}
+
+impl Operator for LoadBalancer {
+    fn name(&self) -> &'static str {
+        "load-balancer"
+    }
+
+    fn watches(&self, context: &Context) -> Vec<Watch> {
+        vec![self.services.watch(), context.nodes.watch()]
+    }
+
+    async fn observe(&mut self, context: &Context) -> Result<Observation> {
+        self.services.filled().await;
+        let settings = context.cluster().add_ons.clone().unwrap_or_default();
+        let services = self.services.list();
+        let (mut warnings, mut served) = (Vec::new(), 0);
+        for (service, outcome) in allocate(&services, &settings) {
+            self.record(service, &outcome).await?;
+            match outcome {
+                Outcome::Pending(why) => warnings.push(Warning::new(service, "NoAddress", why)),
+                Outcome::Unpublished => {}
+                Outcome::Address(_) | Outcome::Loopback(_) => served += 1,
+            }
+        }
+        self.warnings.send(warnings).await;
+
+        let addresses = settings.virtual_addresses;
+        let wanted = [
+            (addresses.api, ports::API),
+            (addresses.ingress, ports::HTTPS),
+            (addresses.pool.last().copied(), ports::AGENT),
+        ];
+        let checks: Vec<_> =
+            wanted.into_iter().filter_map(|(address, port)| Some(reach(address?, port))).collect();
+        let count = checks.len();
+        let problems = problems_of(checks).await;
+        let held = match count {
+            0 => "The cluster has no virtual addresses".into(),
+            _ => format!("{} of {count} kinds of virtual address answered", count - problems.len()),
+        };
+        let is_working = count == 0 || problems.len() < count;
+        let working = is_working
+            .then(|| format!("{held}. {served} of {} Services have an address", services.len()));
+        Ok(Observation { working, problems })
+    }
+}
+
+async fn reach(address: Ipv4Addr, port: u16) -> Result<(), Problem> {
+    let connected = tokio::time::timeout(TIMEOUT, TcpStream::connect((address, port))).await;
+    connected.unwrap_or_else(|elapsed| Err(elapsed.into())).map(drop).map_err(|error| {
+        Problem::new(
+            "AddressNotHeld",
+            format!("The virtual address {address}"),
+            format!("does not answer on port {port} yet: {error}"),
+        )
+        .with(Fact::AddressNotHeld { address: address.to_string() })
+    })
+}

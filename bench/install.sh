@@ -89,7 +89,10 @@ floor_api=$(since "$start")
 # These two exit if the API is not there yet.
 launch kube-controller-manager
 launch kube-scheduler
-sed -s '1i ---' "$dir"/manifests/0000_{10_control-plane_roles,50_network_check,50_dns,50_ingress}.yaml |
+# With no add-on server, its router reads the API itself.
+sed -s -e '1i ---' -e '/PROVIDERS_HTTP_ENDPOINT/s/HTTP_ENDPOINT.*/KUBERNETESINGRESS, value: "true"}/' -e '/PROVIDERS_HTTP\|key: authorization/d' \
+    -e 's/^rules: \[\]/rules: [{apiGroups: ["*"], resources: ["*"], verbs: [get, list, watch]}]/' \
+    "$dir"/manifests/0000_{10_control-plane_roles,50_network_check,50_dns,50_ingress}.yaml |
     kubectl create --validate=false -f - -f "$work/floor/secret.json" > /dev/null
 # With its address, since kube-proxy exits when that changes.
 kubectl create -f - << END
@@ -109,7 +112,7 @@ garboard create manifests
 sed -i 's/^  replicas: 1$/  replicas: 0/' "$dir/manifests/0000_50_ingress.yaml"
 start=$EPOCHREALTIME
 "$GARBOARD" create cluster --dir "$dir" --output json > "$work/events" &
-PAUSE=0.2 within 600 grep -q 'waiting on ingress\.' "$work/events"
+PAUSE=0.2 within 600 grep -q 'waiting on ingress, routes\.' "$work/events"
 without_ingress=$(since "$start")
 kill $!
 wait $! || true

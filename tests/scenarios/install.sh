@@ -131,6 +131,10 @@ END
 within 90 refuses 'denied the request: refused by the pod' kubectl delete widget first --dry-run=server
 within 60 prints '"servedBy": "the pod"' kubectl get --raw /apis/served.example.test/v1
 
+# shellcheck source=tests/scenarios/team/lib.sh
+source "$(dirname "$0")/team/lib.sh"
+# shellcheck source=tests/scenarios/team/developer.sh
+source "$(dirname "$0")/team/developer.sh"
 # shellcheck source=tests/scenarios/checks/images.sh
 source "$(dirname "$0")/checks/images.sh"
 # shellcheck source=tests/scenarios/checks/hardening.sh
@@ -177,7 +181,8 @@ rm "$bundle" "$dir/diagnosis.json"
 before+=$'\n'$(processes 'kube-|etcd|qemu|garboard')
 
 step "Nothing is left after destroy, which does not ask a script"
-garboard destroy cluster < /dev/null
+refuses 'image-registry-storage.*--delete-volumes' garboard destroy cluster < /dev/null
+garboard destroy cluster --delete-volumes < /dev/null
 for pid in $before; do [[ ! -e /proc/$pid/ns/net ]] || fail "process $pid is still running"; done
 equals "$network_before" machine_network
 equals ".openshift_install.log install-config.yaml manifests/0000_50_dns.yaml manifests/a-widget.yaml manifests/z-definition.yaml" \

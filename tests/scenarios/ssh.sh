@@ -13,6 +13,8 @@ metadata: {name: metal}
 baseDomain: example.test
 platform:
   none:
+    apiVIPs: [192.0.2.50]
+    ingressVIPs: [192.0.2.51]
     hosts:
     - {name: one, address: 192.0.2.10, role: master, user: admin}
 END
@@ -26,7 +28,7 @@ power_on one
 within 120 on one true
 inventory() {
     on one 'find /etc /opt /var/lib /var/log /usr/libexec -maxdepth 3 ! -path "/var/log/journal/*" ! -path "/var/lib/systemd/*" | sort
-        ip -o link; ip route; cat /proc/sys/net/ipv4/ip_forward; grep -cE "kubelet|garboard|netns/cni" /proc/mounts; ps -eo comm | grep -cE "kube|shim|pause"' || true
+        ip -o link; ip -4 -br address; ip route; cat /proc/sys/net/ipv4/ip_forward; grep -cE "kubelet|garboard|netns/cni" /proc/mounts; ps -eo comm | grep -cE "kube|shim|pause"' || true
 }
 on one 'mkdir -p /opt/mine && echo keep > /opt/mine/file'
 # etcd gets a disk of its own, and a directory of the user's is mounted among Garboard's.

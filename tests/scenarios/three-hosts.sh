@@ -7,6 +7,7 @@
 source "$(dirname "$0")/lib.sh"
 
 local_config 3 1
+sed -i 's/egress: false/&, apiVIPs: [10.0.0.250]/' "$dir/install-config.yaml"
 wants_kubernetes 1.33.4
 garboard create cluster --timeout 8m
 within 30 equals "3 of 3 members are healthy" condition etcd Available message
@@ -60,8 +61,23 @@ for host in master-0 master-1 master-2; do
 done
 step "etcd on master-0 is frozen"
 survives master-0 freeze_etcd thaw_etcd
-step "master-1 is cut off"
-survives master-1 cut_off reconnect
+
+step "The host with the API's virtual address is cut off. Another takes it, and people sign in there"
+holders() { for host in master-{0,1,2}; do ! garboard ssh "$host" 'ip address | grep -q 10.0.0.250/' || echo "$host"; done; }
+within 20 equals 1 count holders
+signs_in_from() {
+    prints 'access_token=' garboard ssh "$1" "curl -sSi --max-time 5 --cacert '$dir/auth/ca.crt' -H 'X-CSRF-Token: 1' \
+        -u kubeadmin:$(< "$dir/auth/kubeadmin-password") \
+        'https://10.0.0.250:6444/oauth/authorize?client_id=openshift-challenging-client&response_type=token'"
+}
+cut_off_and_sign_in() {
+    local since=$SECONDS
+    cut_off "$1"
+    within 40 signs_in_from "master-$(((${1#master-} + 1) % 3))"
+    echo "Sign-in at the virtual address worked again within $((SECONDS - since + 1)) s"
+}
+survives "$(holders)" cut_off_and_sign_in reconnect
+within 20 equals 1 count holders
 
 step "Everything heals, and no write is lost"
 no_write_is_lost

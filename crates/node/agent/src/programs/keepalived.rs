@@ -111,6 +111,8 @@ pub fn config(
 /// It stops first, so that the addresses have moved before what serves them goes.
 pub fn unit(layout: &Layout) -> Unit {
     Unit::new(NAME, Component::KubeProxy as u8 + 1, layout.program(NAME))
+        // Where it finds `ip`, it adds its name to the host's /etc/iproute2.
+        .env("PATH", "/nonexistent")
         .arg("--dont-fork")
         .arg("--log-console")
         .arg("--no-syslog")

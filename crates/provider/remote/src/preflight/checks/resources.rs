@@ -8,7 +8,7 @@ use crate::preflight::finding::{Area, Finding, some_of};
 
 /// The directories of `Facts::disks`, and the MiB that an install writes to each.
 const DIRECTORIES: [(&str, u64); 3] =
-    [("/opt/garboard", 1000), ("/var/lib/garboard", 900), ("/var/log/garboard", 100)];
+    [("/opt/garboard", 1200), ("/var/lib/garboard", 900), ("/var/log/garboard", 100)];
 /// Below this share of free space, the kubelet's default is to evict pods.
 const EVICTION_PERCENT: u64 = 15;
 

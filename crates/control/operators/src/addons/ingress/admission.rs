@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use garboard_pki::KeyPair;
 use k8s_openapi::api::core::v1::ObjectReference;
 use serde::{Deserialize, Serialize};
 
@@ -18,7 +19,7 @@ pub struct Claim {
 pub struct Admission {
     pub admitted: Vec<Exposure>,
     pub refused: Vec<(Exposure, Refusal)>,
-    /// Their own also names an older host of another namespace.
+    /// Their own also names a host of another namespace.
     pub without_certificate: Vec<ObjectReference>,
     pub claims: Vec<Claim>,
 }
@@ -40,8 +41,12 @@ pub fn admit(mut exposures: Vec<Exposure>, mut claims: Vec<Claim>) -> Admission 
     }
     exposures.sort_by_key(|exposure| ranks[&exposure.host]);
     let (mut admission, mut taken) = (Admission::default(), BTreeSet::new());
+    let own_certificates: Vec<_> = (exposures.iter())
+        .filter(|it| claims[ranks[&it.host]].namespace == it.namespace())
+        .filter_map(|it| Some((it.host.clone(), it.certificate.clone()?)))
+        .collect();
     for mut exposure in exposures {
-        if shadows_another(&exposure, &claims[..ranks[&exposure.host]], &admission.admitted) {
+        if shadows_another(&exposure, claims.split_at(ranks[&exposure.host]), &own_certificates) {
             exposure.certificate = None;
             admission.without_certificate.push(exposure.owner.clone());
         }
@@ -81,23 +86,29 @@ fn places(exposure: &Exposure) -> Vec<(String, PathMatch, bool)> {
         .collect()
 }
 
-/// The router picks a certificate by its names alone, whoever brought it. A younger claim does not count, for it
-/// could be made just to unseat a wildcard.
-fn shadows_another(exposure: &Exposure, older: &[Claim], admitted: &[Exposure]) -> bool {
+/// The router picks a certificate by its names alone, whoever brought it. Against a wildcard a younger claim does not
+/// count, for it could be made just to unseat it.
+fn shadows_another(
+    exposure: &Exposure,
+    (older, younger): (&[Claim], &[Claim]),
+    own_certificates: &[(String, KeyPair)],
+) -> bool {
     let Some(pair) = &exposure.certificate else { return false };
     let names = pair.server_names().unwrap_or_default();
-    let has_the_same = |host: &str| {
-        admitted.iter().any(|it| it.host == host && it.certificate.as_ref() == Some(pair))
-    };
-    let is_foreign = |claim: &&Claim| claim.namespace != exposure.namespace();
-    older.iter().filter(is_foreign).any(|claim| {
-        names.iter().any(|name| covers(name, &claim.host)) && !has_the_same(&claim.host)
-    })
+    let covered = older.iter().filter(|claim| names.iter().any(|name| covers(name, &claim.host)));
+    let named = younger
+        .iter()
+        .filter(|claim| names.iter().any(|name| !name.contains('*') && covers(name, &claim.host)));
+    let has_the_same =
+        |host: &str| own_certificates.iter().any(|(it, own)| it == host && own == pair);
+    covered
+        .chain(named)
+        .any(|claim| claim.namespace != exposure.namespace() && !has_the_same(&claim.host))
 }
 
 #[cfg(test)]
 mod tests {
-    use garboard_pki::{KeyPair, Subject};
+    use garboard_pki::Subject;
     use jiff::Timestamp;
 
     use super::*;
@@ -130,6 +141,19 @@ mod tests {
         );
         let held = admit(vec![bob.clone()], Vec::new()).claims;
         assert_eq!(winners(&[ann, bob], &held), ["bob"]);
+    }
+
+    #[test]
+    fn an_older_route_cannot_name_a_younger_host_in_its_certificate() {
+        let subject =
+            Subject { server_names: vec!["a.test".into(), "b.test".into()], ..Subject::admin() };
+        let ann = Exposure {
+            certificate: KeyPair::self_signed(&subject).ok(),
+            ..exposure("ann", 1, "a.test")
+        };
+        let refused = |exposures| admit(exposures, Vec::new()).without_certificate.len();
+        assert_eq!(refused(vec![ann.clone(), exposure("bob", 2, "b.test")]), 1);
+        assert_eq!(refused(vec![ann, exposure("ann", 2, "b.test")]), 0);
     }
 
     #[test]

@@ -105,8 +105,7 @@ impl Statuses {
             note: refusal.message,
         });
         warnings.extend(refused);
-        let note =
-            "its certificate is not used, for it also names an older host of another namespace";
+        let note = "its certificate is not used, for it also names a host of another namespace";
         warnings.extend(admission.without_certificate.into_iter().map(|object| Warning {
             object,
             reason: "NoCertificate",

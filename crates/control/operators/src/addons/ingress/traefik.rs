@@ -77,8 +77,8 @@ fn add_service(config: &mut Value, id: &str, exposure: &Exposure, pods: &[(&Back
         let mut balancer = json!({});
         let scheme = if let Scheme::Reencrypt(_, authority) = &exposure.scheme {
             let server_name = format!("{}.{}.svc", backend.service, exposure.namespace());
-            config["http"]["serversTransports"][&name] =
-                json!({"serverName": server_name, "rootCAs": [authority]});
+            // As Traefik's default transport has. A named one would keep two, and shake hands for most requests.
+            config["http"]["serversTransports"][&name] = json!({"serverName": server_name, "rootCAs": [authority], "maxIdleConnsPerHost": 200});
             balancer["serversTransport"] = name.clone().into();
             "https"
         } else if pods.speak_h2c {

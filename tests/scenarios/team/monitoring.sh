@@ -20,6 +20,7 @@ spec: {groups: [{name: all, interval: 5s, rules: [$3]}]}
 END
 }
 rule bob broken '{alert: Broken, expr: up, annotations: {summary: "{{ nothing }}"}}'
+refuses 'field with no name' rule bob nameless '{alert: Nameless, expr: up, "": x}'
 rule bob spy '{alert: Spy, expr: shop_orders_total}'
 rule ann orders '{alert: ManyOrders, expr: shop_orders_total > 10}'
 ann apply -f - << END
@@ -50,3 +51,25 @@ done
 for address in 127.0.0.1:{6445,9982,9983} 10.0.0.20:{9980,9981}; do
     exits 1 inside_network "curl -sk --max-time 20 https://$address/metrics > /dev/null || exit 1"
 done
+
+step "Without its metrics API, monitoring is not Available"
+kubectl create -f - << END
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: no-metrics}
+spec:
+  matchConstraints:
+    resourceRules: [{apiGroups: [apiregistration.k8s.io], apiVersions: [v1], resources: [apiservices], operations: [CREATE]}]
+  validations: [{expression: "object.metadata.name != 'v1beta1.metrics.k8s.io'"}]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: no-metrics}
+spec: {policyName: no-metrics, validationActions: [Deny]}
+END
+is_unavailable_without_metrics() {
+    kubectl delete apiservice v1beta1.metrics.k8s.io --ignore-not-found && equals False condition monitoring Available
+}
+PAUSE=3 within 150 is_unavailable_without_metrics
+kubectl delete validatingadmissionpolicybinding no-metrics
+PAUSE=3 within 150 equals True condition monitoring Available

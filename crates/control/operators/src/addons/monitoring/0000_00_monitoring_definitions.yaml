@@ -233,8 +233,8 @@ spec:
       + object.spec.?endpoints.or(object.spec.?podMetricsEndpoints).orValue([]).map(e, (e.filter(k, !(k in ['port', 'targetPort', 'path', 'scheme', 'params', 'interval', 'scrapeTimeout', 'honorLabels',
           'tlsConfig', 'relabelings', 'metricRelabelings']))
         + e.?tlsConfig.orValue({}).filter(k, !(k in ['insecureSkipVerify', 'serverName']))).join(', '))
-      + object.spec.?groups.orValue([]).map(g, (g.filter(k, !(k in ['name', 'interval', 'rules']))
-        + g.?rules.orValue([]).map(r, r.filter(k, !(k in ['alert', 'record', 'expr', 'for', 'keep_firing_for', 'labels', 'annotations']))
+      + object.spec.?groups.orValue([]).map(g, (g.map(k, !(k in ['name', 'interval', 'rules']), k == '' ? 'with no name' : k)
+        + g.?rules.orValue([]).map(r, r.map(k, !(k in ['alert', 'record', 'expr', 'for', 'keep_firing_for', 'labels', 'annotations']), k == '' ? 'with no name' : k)
         .join(', ')).filter(names, names != '')).join(', '))).filter(names, names != '')
   validations:
   - expression: size(variables.unknown) == 0

@@ -129,7 +129,9 @@ impl Operator for Monitoring {
             });
         }
         self.publish(firing).await?;
-        problems.extend(self.metrics_api.get(context, "nodes").await.err());
+        let unserved = self.metrics_api.get(context, "nodes").await.err();
+        let has_metrics_api = unserved.is_none();
+        problems.extend(unserved);
         problems.extend(refusal.map(|why| {
             let detail = format!("is refused, so Alertmanager keeps its last configuration: {why}");
             Problem::new(
@@ -139,10 +141,12 @@ impl Operator for Monitoring {
             )
             .with(Fact::AlertmanagerConfigRefused)
         }));
-        let working = Some(format!(
-            "A scrape was stored and an alert reached Alertmanager on {working} of {} hosts",
-            hosts.len()
-        ));
+        let working = has_metrics_api.then(|| {
+            format!(
+                "A scrape was stored and an alert reached Alertmanager on {working} of {} hosts",
+                hosts.len()
+            )
+        });
         Ok(Observation { working, problems })
     }
 }

@@ -90,3 +90,10 @@ pub struct PrometheusRuleSpec {
     /// As in Prometheus's own rule files.
     pub groups: Vec<Value>,
 }
+
+/// Changes whenever the object does, or another takes its name.
+pub type Version = (Option<String>, Option<String>);
+
+pub fn version_of(object: &impl kube::ResourceExt) -> Version {
+    (object.uid(), object.resource_version())
+}

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use k8s_openapi::api::core::v1::{Container, Pod, PodSpec, PodStatus, Service};
+use k8s_openapi::api::discovery::v1 as discovery;
 use kube::ResourceExt;
 use kube::core::{Selector, SelectorExt};
 use serde_json::{Map, Value, json};
@@ -14,7 +15,10 @@ use super::rules::check_interval;
 use crate::framework::endpoints::Slices;
 
 /// Prometheus shares its host with etcd.
-const MOST_SAMPLES: u32 = 20_000;
+const MOST_SAMPLES: usize = 20_000;
+const MOST_SAMPLES_OF_PROJECT: usize = 200_000;
+const POD_NAME: &str = "__meta_kubernetes_pod_name";
+const NODE_NAME: &str = "__meta_kubernetes_pod_node_name";
 
 type Labels = BTreeMap<String, String>;
 
@@ -38,6 +42,7 @@ pub fn jobs(
     };
     let job = |(index, endpoint): (usize, &Endpoint)| {
         check_interval(endpoint.interval.as_deref())?;
+        endpoint.relabelings.iter().try_for_each(check_sources)?;
         let mut job = json!({
             "job_name": format!("{name}/{index}"),
             "scrape_interval": endpoint.interval.as_deref().unwrap_or("30s"),
@@ -47,7 +52,6 @@ pub fn jobs(
             "tls_config": endpoint.tls_config,
             "honor_labels": endpoint.honor_labels,
             "follow_redirects": false,
-            "sample_limit": MOST_SAMPLES,
             "body_size_limit": "20MB",
             "relabel_configs": relabel(&endpoint.relabelings),
             "metric_relabel_configs": relabel(&endpoint.metric_relabelings),
@@ -59,6 +63,29 @@ pub fn jobs(
         Ok(job)
     };
     monitor.endpoints.iter().enumerate().map(job).collect()
+}
+
+/// Shares one project's budget of samples among the targets of all its jobs.
+pub fn limit_samples(jobs: Vec<&mut Value>) {
+    let targets: usize =
+        jobs.iter().filter_map(|job| job["static_configs"].as_array()).map(Vec::len).sum();
+    // To Prometheus, 0 is no limit.
+    let limit = (MOST_SAMPLES_OF_PROJECT / targets.max(1)).clamp(1, MOST_SAMPLES);
+    for job in jobs {
+        job["sample_limit"] = limit.into();
+    }
+}
+
+/// Prometheus would take a label that no target has as empty, and so keep or drop them all.
+fn check_sources(relabeling: &Map<String, Value>) -> Result<()> {
+    let sources = relabeling.get("sourceLabels").and_then(Value::as_array).into_iter().flatten();
+    for label in sources.filter_map(Value::as_str) {
+        ensure!(
+            !label.starts_with("__meta_") || [POD_NAME, NODE_NAME].contains(&label),
+            "relabelings: there is no label {label}, only {POD_NAME} and {NODE_NAME}"
+        );
+    }
+    Ok(())
 }
 
 fn relabeling(fields: &Map<String, Value>) -> Value {
@@ -74,40 +101,44 @@ pub fn service_targets(
 ) -> Vec<Value> {
     let mut targets = Vec::new();
     for service in services.iter().filter(|service| selector.matches(service.labels())) {
-        let name = service.name_any();
-        let own_ports: Vec<_> =
-            service.spec.iter().flat_map(|spec| spec.ports.iter().flatten()).collect();
-        for slice in slices.of(&service.namespace().unwrap_or_default(), &name) {
-            for port in slice.ports.iter().flatten() {
-                let port_name = port.name.clone().unwrap_or_default();
-                let own =
-                    own_ports.iter().find(|own| own.name.clone().unwrap_or_default() == port_name);
-                let known_as = [json!(port.port), json!(own.map(|own| &own.target_port))];
-                let Some(number) = port.port.filter(|_| wants(endpoint, &port_name, &known_as))
-                else {
-                    continue;
-                };
-                for pod in &slice.endpoints {
-                    let pod_name = pod
-                        .target_ref
-                        .as_ref()
-                        .and_then(|it| it.name.as_deref())
-                        .unwrap_or_default();
-                    let mut labels = labels(
-                        monitor,
-                        service.labels(),
-                        &name,
-                        pod_name,
-                        pod.node_name.as_deref(),
-                        &port_name,
-                    );
-                    labels.insert("service".into(), name.clone());
-                    targets.extend(pod.addresses.first().map(|address| json!({"targets": [format!("{address}:{number}")], "labels": labels})));
-                }
+        for slice in slices.of(&service.namespace().unwrap_or_default(), &service.name_any()) {
+            let ports =
+                slice.ports.iter().flatten().filter(|port| is_wanted(endpoint, service, port));
+            for port in ports {
+                targets.extend(
+                    slice
+                        .endpoints
+                        .iter()
+                        .filter_map(|pod| service_target(monitor, service, port, pod)),
+                );
             }
         }
     }
     targets
+}
+
+fn is_wanted(endpoint: &Endpoint, service: &Service, port: &discovery::EndpointPort) -> bool {
+    let name = port.name.as_deref().unwrap_or_default();
+    let mut own_ports = service.spec.iter().flat_map(|spec| spec.ports.iter().flatten());
+    let own = own_ports.find(|own| own.name.as_deref().unwrap_or_default() == name);
+    wants(endpoint, name, &[json!(port.port), json!(own.map(|own| &own.target_port))])
+}
+
+fn service_target(
+    monitor: &Monitor,
+    service: &Service,
+    port: &discovery::EndpointPort,
+    pod: &discovery::Endpoint,
+) -> Option<Value> {
+    let name = service.name_any();
+    let pod_name = pod.target_ref.as_ref().and_then(|it| it.name.as_deref()).unwrap_or_default();
+    let port_name = port.name.as_deref().unwrap_or_default();
+    let mut labels =
+        labels(monitor, service.labels(), &name, pod_name, pod.node_name.as_deref(), port_name);
+    labels.insert("service".into(), name);
+    Some(
+        json!({"targets": [format!("{}:{}", pod.addresses.first()?, port.port?)], "labels": labels}),
+    )
 }
 
 pub fn pod_targets(
@@ -176,8 +207,8 @@ fn labels(
         ("job", job),
         ("pod", pod),
         ("endpoint", port),
-        ("__meta_kubernetes_pod_name", pod),
-        ("__meta_kubernetes_pod_node_name", node.unwrap_or_default()),
+        (POD_NAME, pod),
+        (NODE_NAME, node.unwrap_or_default()),
     ];
     labels.extend(standard.map(|(name, value)| (name.into(), value.into())));
     labels
@@ -200,4 +231,27 @@ pub fn trim_pod(pod: &mut Pod) {
     let pod_ip = status.pod_ip.filter(|_| status.phase.as_deref() == Some("Running"));
     pod.status = Some(PodStatus { pod_ip, ..PodStatus::default() });
     (pod.metadata.annotations, pod.metadata.owner_references) = (None, None);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_projects_targets_share_one_budget_of_samples() {
+        let limit_with = |targets: usize| {
+            let mut jobs = [1, targets - 1].map(|n| json!({"static_configs": vec![0; n]}));
+            limit_samples(jobs.iter_mut().collect());
+            assert_eq!(jobs[0]["sample_limit"], jobs[1]["sample_limit"]);
+            jobs[0]["sample_limit"].clone()
+        };
+        assert_eq!([2, 100, 300_000].map(limit_with), [20_000, 2_000, 1]);
+    }
+
+    #[test]
+    fn a_relabeling_by_a_label_that_no_target_has_is_refused() {
+        let check = |label| check_sources(json!({"sourceLabels": [label]}).as_object().unwrap());
+        assert!(check("job").is_ok() && check(POD_NAME).is_ok());
+        assert!(check("__meta_kubernetes_pod_label_app").is_err());
+    }
 }

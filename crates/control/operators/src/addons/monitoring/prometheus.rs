@@ -14,7 +14,7 @@ use k8s_openapi::api::core::v1::{ObjectReference, Pod};
 use kube::{Api, Resource, ResourceExt};
 use serde_json::{Value, json};
 
-use super::objects::{PodMonitor, PrometheusRule, ServiceMonitor};
+use super::objects::{PodMonitor, PrometheusRule, ServiceMonitor, Version, version_of};
 use super::project_jobs::{self, pod_targets, service_targets};
 use super::stack::{PROMETHEUS, Stack};
 use super::{platform_jobs, rules};
@@ -29,22 +29,15 @@ const PAUSE: Duration = Duration::from_secs(1);
 #[derive(Clone, Default)]
 struct Part {
     object: ObjectReference,
+    /// Its targets are not in it: they come and go, and Prometheus refuses none.
+    version: Version,
     jobs: Vec<Value>,
     groups: Vec<Value>,
 }
 
 impl Part {
     fn of(object: &impl Resource<DynamicType = ()>) -> Self {
-        let reference = ObjectReference {
-            resource_version: object.resource_version(),
-            ..object.object_ref(&())
-        };
-        Self { object: reference, ..Self::default() }
-    }
-
-    /// Its targets are not in it: they come and go, and Prometheus refuses none.
-    fn version(&self) -> String {
-        format!("{:?}/{:?}", self.object.uid, self.object.resource_version)
+        Self { object: object.object_ref(&()), version: version_of(object), ..Self::default() }
     }
 }
 
@@ -54,10 +47,11 @@ pub struct Prometheus {
     service_monitors: Cache<ServiceMonitor>,
     pod_monitors: Cache<PodMonitor>,
     rules: Cache<PrometheusRule>,
+    compiler: rules::Compiler,
     services: Services,
     pods: Cache<Pod>,
     /// By version, whether Prometheus took each part.
-    verdicts: BTreeMap<String, bool>,
+    verdicts: BTreeMap<Version, bool>,
     loaded: String,
     warnings: Warnings,
 }
@@ -70,6 +64,7 @@ impl Prometheus {
             service_monitors: Cache::all(Api::all(client.clone())),
             pod_monitors: Cache::all(Api::all(client.clone())),
             rules: Cache::all(Api::all(client.clone())),
+            compiler: rules::Compiler::default(),
             services: Services::new(client),
             pods: Cache::trimmed(Api::all(client.clone()), project_jobs::trim_pod),
             verdicts: BTreeMap::new(),
@@ -134,12 +129,12 @@ impl Prometheus {
 
     async fn follow(&mut self) -> Result<()> {
         let (parts, mut warnings) = self.parts();
-        let versions: BTreeSet<_> = parts.iter().map(Part::version).collect();
+        let versions: BTreeSet<_> = parts.iter().map(|part| part.version.clone()).collect();
         self.verdicts.retain(|version, _| versions.contains(version));
         let untried: Vec<_> =
             versions.into_iter().filter(|version| !self.verdicts.contains_key(version)).collect();
         for part in
-            parts.iter().filter(|part| !part.groups.is_empty() && untried.contains(&part.version()))
+            parts.iter().filter(|part| !part.groups.is_empty() && untried.contains(&part.version))
         {
             self.stack
                 .forget_predecessor(part.object.namespace.as_deref().unwrap_or_default())
@@ -158,7 +153,7 @@ impl Prometheus {
                 .ok_or(anyhow!("it refuses what it took before"))?;
         }
         let refused =
-            parts.into_iter().filter(|part| self.verdicts.get(&part.version()) == Some(&false));
+            parts.into_iter().filter(|part| self.verdicts.get(&part.version) == Some(&false));
         let note = "Prometheus refuses it: check its regular expressions, templates and names, and that no timeout is over its interval";
         warnings.extend(refused.map(|part| Warning {
             object: part.object,
@@ -170,10 +165,10 @@ impl Prometheus {
     }
 
     /// Says whether Prometheus takes the parts on `trial` beside those that it has taken. If not, the files are put back.
-    async fn load(&mut self, parts: &[Part], trial: &[String]) -> Result<bool> {
-        let with = |trial: &[String]| {
+    async fn load(&mut self, parts: &[Part], trial: &[Version]) -> Result<bool> {
+        let with = |trial: &[Version]| {
             Vec::from_iter(parts.iter().filter(|it| {
-                self.verdicts.get(&it.version()) == Some(&true) || trial.contains(&it.version())
+                self.verdicts.get(&it.version) == Some(&true) || trial.contains(&it.version)
             }))
         };
         let (tried, known) = (with(trial), with(&[]));
@@ -214,7 +209,7 @@ impl Prometheus {
         Ok(files::digest_of(&(config, groups)))
     }
 
-    fn parts(&self) -> (Vec<Part>, Vec<Warning>) {
+    fn parts(&mut self) -> (Vec<Part>, Vec<Warning>) {
         let (services, slices, pods) = (
             by_namespace(self.services.services.list()),
             self.services.slices(),
@@ -244,12 +239,9 @@ impl Prometheus {
             );
             outcomes.push((Part::of(&*object), jobs, Ok(Vec::new())));
         }
-        outcomes.extend(
-            self.rules
-                .list()
-                .iter()
-                .map(|object| (Part::of(&**object), Ok(Vec::new()), rules::of(object))),
-        );
+        for (object, groups) in self.compiler.compile(self.rules.list()) {
+            outcomes.push((Part::of(&*object), Ok(Vec::new()), groups.map_err(anyhow::Error::msg)));
+        }
         let (mut parts, mut warnings) = (Vec::new(), Vec::new());
         for outcome in outcomes {
             match outcome {
@@ -263,7 +255,12 @@ impl Prometheus {
                 }
             }
         }
-        parts.sort_by_key(|part| part.object.uid.clone());
+        parts.sort_by_key(|part| (part.object.namespace.clone(), part.object.uid.clone()));
+        for project in parts.chunk_by_mut(|a, b| a.object.namespace == b.object.namespace) {
+            project_jobs::limit_samples(
+                project.iter_mut().flat_map(|part| &mut part.jobs).collect(),
+            );
+        }
         (parts, warnings)
     }
 }

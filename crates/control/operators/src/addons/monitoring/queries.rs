@@ -1,14 +1,16 @@
 //! Prometheus's and Alertmanager's APIs, for people: a project's series for its members, and all for administrators.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use axum::Router;
 use axum::body::{Body, Bytes};
 use axum::extract::{Path, RawQuery, Request, State};
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get};
+use axum::{Json, Router};
 use garboard_api::ports;
 use http::{HeaderMap, Method, header};
+use serde_json::{Value, json};
 use url::form_urlencoded;
 
 use super::promql::confine;
@@ -73,6 +75,11 @@ async fn prometheus(
                 tokio::task::spawn_blocking(move || confined(parameters, selector, &project))
                     .await?
                     .map_err(Failure::bad_request)?;
+            if selector != "query" {
+                return Ok(
+                    Json(present_series(&stack, &endpoint, &parameters).await?).into_response()
+                );
+            }
         }
         (None, _) if selector.is_some() || FOR_ADMINISTRATORS.contains(&endpoint.as_str()) => {
             let allowed = require(
@@ -93,6 +100,23 @@ async fn prometheus(
     }
     let url = local_url(ports::PROMETHEUS, &format!("api/v1/{endpoint}"));
     Ok(http::Response::from(stack.http.get(url).query(&parameters).send().await?).map(Body::new))
+}
+
+/// Prometheus's own answer would list the series of a deleted project of the same name, though their samples are gone.
+async fn present_series(stack: &Stack, endpoint: &str, parameters: &Parameters) -> Answer<Value> {
+    let mut series = BTreeSet::new();
+    for (_, selector) in parameters.iter().filter(|(name, _)| name == "match[]") {
+        let samples = stack.query(selector).await.map_err(Failure::bad_request)?;
+        series.extend(samples.into_iter().map(|sample| sample.metric));
+    }
+    let data = match endpoint.split('/').collect::<Vec<_>>()[..] {
+        ["labels"] => json!(BTreeSet::from_iter(series.iter().flat_map(|labels| labels.keys()))),
+        ["label", name, _] => {
+            json!(BTreeSet::from_iter(series.iter().filter_map(|labels| labels.get(name))))
+        }
+        _ => json!(series),
+    };
+    Ok(json!({"status": "success", "data": data}))
 }
 
 /// The parameter that chooses an endpoint's series.

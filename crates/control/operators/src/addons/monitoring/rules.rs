@@ -1,13 +1,19 @@
 //! Prometheus's rule groups: the built-in ones, and each PrometheusRule's.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use anyhow::{Context, Result, ensure};
 use garboard_cluster::names;
 use kube::ResourceExt;
 use promql_parser::util::parse_duration;
 use serde_json::Value;
 
-use super::objects::{ORIGIN, PLATFORM, PROJECT, PrometheusRule};
+use super::objects::{ORIGIN, PLATFORM, PROJECT, PrometheusRule, Version, version_of};
 use super::promql::confine;
+
+const MOST_RULES_OF_PROJECT: usize = 500;
+const MOST_SERIES_OF_RULE: usize = 1000;
 
 pub fn built_in() -> Result<Vec<Value>> {
     let mut groups: Vec<Value> = serde_saphyr::from_str(include_str!("alerts.yaml"))?;
@@ -18,8 +24,51 @@ pub fn built_in() -> Result<Vec<Value>> {
     Ok(groups)
 }
 
+/// Each object's groups. Parsing is slow, so it is done once for each version of an object.
+#[derive(Default)]
+pub struct Compiler(BTreeMap<Version, Groups>);
+
+type Groups = Result<Vec<Value>, String>;
+
+impl Compiler {
+    /// Where a project has too many rules, its newest objects are refused.
+    pub fn compile(
+        &mut self,
+        mut objects: Vec<Arc<PrometheusRule>>,
+    ) -> Vec<(Arc<PrometheusRule>, Groups)> {
+        objects.sort_by_key(|object| (object.creation_timestamp(), object.name_any()));
+        let (mut earlier, mut counts) = (std::mem::take(&mut self.0), BTreeMap::<_, usize>::new());
+        let compile = |object: Arc<PrometheusRule>| {
+            let namespace = object.namespace().unwrap_or_default();
+            let is_limited = namespace != names::MONITORING_NAMESPACE;
+            let own: usize = object
+                .spec
+                .groups
+                .iter()
+                .filter_map(|it| it["rules"].as_array())
+                .map(Vec::len)
+                .sum();
+            let count = counts.entry(namespace).or_default();
+            if is_limited && *count + own > MOST_RULES_OF_PROJECT {
+                return (
+                    object,
+                    Err(format!("a project has at most {MOST_RULES_OF_PROJECT} rules")),
+                );
+            }
+            *count += own;
+            let version = version_of(&*object);
+            let groups = earlier
+                .remove(&version)
+                .unwrap_or_else(|| of(&object).map_err(|error| format!("{error:#}")));
+            self.0.insert(version, groups.clone());
+            (object, groups)
+        };
+        objects.into_iter().map(compile).collect()
+    }
+}
+
 /// Those of the monitoring namespace are the administrator's, and see every series.
-pub fn of(object: &PrometheusRule) -> Result<Vec<Value>> {
+fn of(object: &PrometheusRule) -> Result<Vec<Value>> {
     let (namespace, mut groups) =
         (object.namespace().unwrap_or_default(), object.spec.groups.clone());
     for group in &mut groups {
@@ -30,6 +79,9 @@ pub fn of(object: &PrometheusRule) -> Result<Vec<Value>> {
         )
         .into();
         check_interval(group["interval"].as_str())?;
+        if namespace != names::MONITORING_NAMESPACE {
+            group["limit"] = MOST_SERIES_OF_RULE.into();
+        }
         for rule in rules_of(group) {
             let expression = expression_of(rule);
             if namespace == names::MONITORING_NAMESPACE {
@@ -114,6 +166,21 @@ mod tests {
         assert!(
             with_text("{{ query \"up\" }}").is_err()
                 && with_text("{{ print \"}}\" (query \"up\") }}").is_err()
+        );
+    }
+
+    #[test]
+    fn a_project_with_too_many_rules_loses_only_its_own_newest() {
+        let object = |(namespace, name): (&str, &str)| {
+            let rules = vec![json!({"record": "r", "expr": "up"}); 300];
+            let object = json!({"apiVersion": "", "kind": "", "metadata": {"name": name, "uid": name, "namespace": namespace}, "spec": {"groups": [{"name": "g", "rules": rules}]}});
+            Arc::new(serde_json::from_value(object).unwrap())
+        };
+        let compiled = Compiler::default()
+            .compile([("shop", "a"), ("shop", "b"), ("bank", "c")].map(object).into());
+        assert_eq!(
+            Vec::from_iter(compiled.iter().map(|(_, groups)| groups.is_ok())),
+            [true, false, true]
         );
     }
 

@@ -14,10 +14,24 @@ banks_series='count(last_over_time(container_memory_working_set_bytes[1h]))'
 within 60 prints . query bob bank "$banks_series"
 
 step "A project is deleted, and one that takes its name finds no image and no series"
+refuses 'Conflict|Precondition' bob delete --raw /apis/project.openshift.io/v1/projects/bank -f - <<< '{"preconditions": {"uid": "another"}}'
 bob delete project bank --timeout 120s
 within 60 ann new-project bank --skip-config-write
 refuses 'manifest unknown' has_image bank/ledger:1
 equals "" query ann bank "$banks_series"
+label_values() { "$1" get --raw "/prometheus/api/v1/label/$3/values?namespace=$2" | jq -r '.data[]'; }
+equals "" label_values ann bank pod
+prints shop_orders_total label_values ann shop __name__
+
+step "Deleting a pull secret revokes its password"
+pull_login() { ann -n bank get secret image-registry-pull -o 'jsonpath={.data.\.dockerconfigjson}' | base64 -d | jq -er '.auths[].auth | @base64d'; }
+registry_status() { curl -s --cacert "$dir/auth/ca.crt" --user "$1" -o /dev/null -w '%{http_code}' "$server/v2/"; }
+within 20 pull_login
+copied=$(pull_login)
+equals 200 registry_status "$copied"
+ann -n bank delete secret image-registry-pull
+within 20 pull_login
+equals "401 200" echo "$(registry_status "$copied")" "$(registry_status "$(pull_login)")"
 
 step "Pruning frees what has no tag and no user"
 running=$(digest_of shop/web:1)
@@ -35,3 +49,13 @@ has_image "shop/web@$running"
 refuses 'manifest unknown' has_image "shop/web@$replaced"
 (($(layer_bytes) < before - 5000000)) || fail "no layer was freed"
 push ann shop/web:3 coredns
+
+step "A registry whose certificate is not its Secret's is started again"
+registry_pod() { kubectl -n openshift-image-registry get pods -l app=image-registry -o name; }
+stale=$(registry_pod)
+openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN=image-registry \
+    -addext subjectAltName=DNS:image-registry -addext basicConstraints=CA:FALSE -keyout "$work/other.key" -out "$work/other.crt" 2> /dev/null
+kubectl -n openshift-image-registry create secret tls image-registry-tls --cert "$work/other.crt" --key "$work/other.key" \
+    --dry-run=client -o yaml | kubectl replace -f -
+within 60 refuses NotFound kubectl -n openshift-image-registry get "$stale"
+within 120 has_image shop/web:1

@@ -59,6 +59,27 @@ impl NodeChecks {
     }
 }
 
+/// Spaces out work that is too dear for every look. `K` is what the work was done with.
+pub struct Recheck<K> {
+    interval: Duration,
+    done: Option<(K, Instant)>,
+}
+
+impl<K: PartialEq> Recheck<K> {
+    pub fn every(interval: Duration) -> Self {
+        Self { interval, done: None }
+    }
+
+    pub fn is_due(&self, key: &K) -> bool {
+        self.done.as_ref().is_none_or(|(done, at)| done != key || at.elapsed() > self.interval)
+    }
+
+    /// Work that failed is due again at once.
+    pub fn record(&mut self, key: K, has_passed: bool) {
+        self.done = has_passed.then(|| (key, Instant::now()));
+    }
+}
+
 /// Runs one check for each host, a few at a time, and returns the problems in the hosts' order.
 pub async fn problems_of<F>(checks: Vec<F>) -> Vec<Problem>
 where
@@ -85,6 +106,17 @@ mod tests {
     use garboard_testkit::worker;
 
     use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_check_is_due_when_it_failed_or_its_subject_changed_or_it_is_old() {
+        let mut check = Recheck::every(Duration::from_secs(60));
+        check.record("a", false);
+        assert!(check.is_due(&"a"));
+        check.record("a", true);
+        assert!(!check.is_due(&"a") && check.is_due(&"b"));
+        tokio::time::advance(Duration::from_secs(61)).await;
+        assert!(check.is_due(&"a"));
+    }
 
     #[tokio::test(start_paused = true)]
     async fn only_a_pod_that_is_new_failing_or_long_unchecked_is_checked() {

@@ -32,7 +32,7 @@ pub use accounts::{Account, Accounts};
 pub(crate) use add_on::manifest;
 pub use add_on::{AddOn, Manifest, Presence};
 pub use aggregation::AggregatedApi;
-pub use checks::{FAN_OUT, NodeChecks, probe_from, problems_of};
+pub use checks::{FAN_OUT, NodeChecks, Recheck, probe_from, problems_of};
 pub use context::Context;
 pub use leadership::Leadership;
 pub use report::{Observation, Problem};

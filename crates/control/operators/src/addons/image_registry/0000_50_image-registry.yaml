@@ -12,7 +12,7 @@ kind: ClusterRole
 metadata: {name: "garboard:operator:image-registry"}
 rules:
 - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}
-- {apiGroups: [""], resources: [secrets], resourceNames: [image-registry-pull], verbs: [list, watch, create, patch]}
+- {apiGroups: [""], resources: [secrets], resourceNames: [image-registry-pull], verbs: [get, list, watch, create, patch]}
 - {apiGroups: [""], resources: [persistentvolumes], verbs: [get, patch]}
 - {apiGroups: [""], resources: [pods], verbs: [list]}
 - {apiGroups: [apps], resources: [daemonsets, deployments, replicasets, statefulsets], verbs: [list]}

@@ -78,6 +78,11 @@ fn refusal(failure: Failure) -> Response {
         .into_response()
 }
 
+/// A caller chooses it, and it goes into a path of the API.
+fn is_namespace_name(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+}
+
 impl Gate {
     async fn pass(&self, mut request: Request) -> Answer<Response> {
         let caller = self.caller(request.headers()).await?;
@@ -124,17 +129,20 @@ impl Gate {
         if !password.starts_with(pull_secrets::PREFIX) {
             return Ok(Caller::User(self.server.access.user_of_token(&password).await?));
         }
-        let expected = self
-            .namespace(&name)
-            .await?
-            .map(|it| pull_secrets::password(&self.server.config.cluster_ca, &it));
+        if !is_namespace_name(&name) {
+            return Err(Failure::unauthorized());
+        }
+        let secret =
+            promptly(Api::namespaced(self.client.clone(), &name).get_opt(pull_secrets::NAME))
+                .await?;
+        let expected = secret.as_ref().and_then(pull_secrets::password_in);
         (expected.map(files::digest) == Some(files::digest(password)))
             .then_some(Caller::Pods(name))
             .ok_or_else(Failure::unauthorized)
     }
 
     async fn namespace(&self, name: &str) -> Answer<Option<Namespace>> {
-        if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
+        if !is_namespace_name(name) {
             return Ok(None);
         }
         Ok(promptly(Api::all(self.client.clone()).get_opt(name)).await?)

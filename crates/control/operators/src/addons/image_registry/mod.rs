@@ -12,23 +12,27 @@ use anyhow::{Context as _, Result};
 use garboard_api::{Fact, IMAGE_REGISTRY, Member, ports};
 use garboard_cluster::{Watch, promptly};
 use garboard_config::Capability;
-use garboard_pki::{Authority, KeyPair, Subject, TEN_YEARS};
+use garboard_pki::{Authority, KeyPair, Subject, TEN_YEARS, tls};
 use garboard_release::REGISTRY_IMAGE;
+use garboard_sys::net::is_certificate_error;
 use http::{StatusCode, header};
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod, Secret};
 use kube::{Api, Client, ResourceExt};
-use tokio::time::Instant;
+use tokio::net::TcpStream;
+use tokio_rustls::TlsConnector;
 
 use self::objects::{CLAIM, NAMESPACE, Objects, TLS_NAME, TLS_SECRET};
 use self::pruning::KeepList;
 use self::pull_secrets::PullSecrets;
 use crate::framework::policies::Keeper;
 use crate::framework::{
-    Account, AddOn, Context, Observation, Operator, Presence, Problem, Warnings, Workload,
+    Account, AddOn, Context, Observation, Operator, Presence, Problem, Recheck, Warnings, Workload,
     manifest, running_address, secrets,
 };
 use crate::serving::http::{send, url};
 
+const DIRECTORY_INTERVAL: Duration = Duration::from_secs(30);
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(5);
 const PROBE_INTERVAL: Duration = Duration::from_secs(120);
 
 pub const ADD_ON: AddOn = AddOn {
@@ -61,8 +65,10 @@ struct ImageRegistry {
     keep_list: KeepList,
     mutation: Keeper,
     warnings: Warnings,
-    /// The pod and the hosts with which the probe last passed, and when.
-    passed: Option<(Vec<Option<String>>, Vec<Member>, Instant)>,
+    /// By the versions of the pods and of the certificate, and the hosts.
+    probe: Recheck<(Vec<Option<String>>, Vec<Member>)>,
+    /// By volume.
+    directory: Recheck<String>,
 }
 
 impl ImageRegistry {
@@ -73,7 +79,8 @@ impl ImageRegistry {
             objects: Objects::new(&client),
             pull_secrets: PullSecrets::new(&client),
             keep_list: KeepList::new(&client),
-            passed: None,
+            probe: Recheck::every(PROBE_INTERVAL),
+            directory: Recheck::every(DIRECTORY_INTERVAL),
             mutation: Keeper::default(),
             warnings: Warnings::new(client.clone(), "image-registry"),
             client,
@@ -99,9 +106,29 @@ impl ImageRegistry {
         Ok(())
     }
 
+    /// A kubelet may mount the Secret from its cache, as after a restore, and bring it up to date too late.
+    async fn replace_pod_with_stale_certificate(&self) -> Result<()> {
+        let Some((address, identity)) = self.objects.address().zip(self.objects.identity()) else {
+            return Ok(());
+        };
+        let connector = TlsConnector::from(tls::client(&identity.certificate, Some(&identity))?);
+        let handshake = async {
+            let stream = TcpStream::connect((address, ports::IMAGE_REGISTRY)).await?;
+            anyhow::Ok(connector.connect(TLS_NAME.try_into()?, stream).await?)
+        };
+        let outcome = tokio::time::timeout(HANDSHAKE_TIMEOUT, handshake).await;
+        if matches!(outcome, Ok(Err(error)) if is_certificate_error(&error)) {
+            tracing::info!(
+                "The registry has another certificate than its Secret, so its pod is replaced"
+            );
+            self.delete_pods(|pod| running_address(pod).is_some()).await?;
+        }
+        Ok(())
+    }
+
     /// A claim whose volume went with its node is deleted, and the manifests then make another. After a restore onto
     /// new disks, only the volume's directory is missing.
-    async fn replace_lost_volume(&self, context: &Context) -> Result<()> {
+    async fn replace_lost_volume(&mut self, context: &Context) -> Result<()> {
         let Some(claim) = self.objects.claims.get(CLAIM) else { return Ok(()) };
         let is_ours = claim
             .annotations()
@@ -124,11 +151,11 @@ impl ImageRegistry {
                 .delete_pods(|pod| pod.spec.as_ref().is_some_and(|spec| spec.node_name.is_some()))
                 .await;
         }
-        if let Some((node, volume)) = node
-            .filter(|node| is_ours && context.fleet.status(node).is_ok())
-            .zip(self.objects.volume())
-        {
+        let node = node.filter(|node| is_ours && context.fleet.status(node).is_ok());
+        let volume = self.objects.volume().filter(|volume| self.directory.is_due(volume));
+        if let Some((node, volume)) = node.zip(volume) {
             context.agents.on(&node).create_volume(&volume).await?;
+            self.directory.record(volume, true);
         }
         Ok(())
     }
@@ -149,10 +176,8 @@ impl ImageRegistry {
 
     /// Starts an upload as a client does, and takes it back, so that a registry that no one uses holds no file.
     async fn probe(&self, context: &Context, host: &Member) -> Result<Result<(), Problem>> {
-        let namespace =
-            self.pull_secrets.namespaces.get(NAMESPACE).context("its namespace is gone")?;
-        let (client, password) =
-            (context.http()?, pull_secrets::password(&context.config.cluster_ca, &namespace));
+        let password = self.pull_secrets.password(NAMESPACE).context("it has no pull secret")?;
+        let client = context.http()?;
         let request = |method, path: &str| {
             client
                 .request(method, url(host.address, ports::LOGIN, path))
@@ -208,7 +233,7 @@ impl Operator for ImageRegistry {
         tokio::join!(self.workload.filled(), self.objects.filled());
         self.issue_certificate().await?;
         self.mutation.keep(context, &self.client, pull_secrets::mutation()).await?;
-        self.warnings.send(self.pull_secrets.write(&context.config.cluster_ca).await).await;
+        self.warnings.send(self.pull_secrets.write().await).await;
         self.keep_list.follow(self.objects.is_pruning()).await?;
         if self.objects.address().is_none() {
             self.replace_lost_volume(context).await?;
@@ -219,11 +244,11 @@ impl Operator for ImageRegistry {
             Ok(hosts) => hosts,
             Err(problem) => return Ok(problem.into()),
         };
-        let pods: Vec<_> = self.workload.pods().iter().map(|pod| pod.resource_version()).collect();
-        let is_due = self
-            .passed
-            .as_ref()
-            .is_none_or(|it| (&it.0, &it.1) != (&pods, &hosts) || it.2.elapsed() > PROBE_INTERVAL);
+        let mut versions =
+            Vec::from_iter(self.workload.pods().iter().map(|pod| pod.resource_version()));
+        versions.push(self.objects.secrets.get(TLS_SECRET).and_then(|it| it.resource_version()));
+        let subject = (versions, hosts.clone());
+        let is_due = self.probe.is_due(&subject);
         let mut problems = Vec::new();
         for host in hosts.iter().filter(|_| is_due) {
             let failed = |error: anyhow::Error| {
@@ -237,8 +262,11 @@ impl Operator for ImageRegistry {
         }
         let working = (problems.len() < hosts.len())
             .then(|| "An upload reached the registry's volume".into());
+        if working.is_none() {
+            self.replace_pod_with_stale_certificate().await?;
+        }
         if is_due {
-            self.passed = problems.is_empty().then(|| (pods, hosts, Instant::now()));
+            self.probe.record(subject, problems.is_empty());
         }
         Ok(Observation { working, problems })
     }

@@ -1,33 +1,35 @@
 //! Lets pods pull with no set-up: each namespace has a Secret, and each pod that needs it is given its name.
 
+use anyhow::Result;
 use base64::prelude::*;
 use garboard_api::IMAGE_REGISTRY;
 use garboard_cluster::{Cache, Watch, apply};
-use garboard_pki::KeyPair;
+use garboard_pki::random_text;
 use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::{Namespace, Secret};
 use kube::{Api, Client, ResourceExt};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::framework::Warning;
 use crate::framework::policies::{Mutation, constraints};
 use crate::framework::secrets::text_of;
 
-const NAME: &str = "image-registry-pull";
+pub const NAME: &str = "image-registry-pull";
 const KEY: &str = ".dockerconfigjson";
 pub const PREFIX: &str = "pull~";
 
-/// It goes with the namespace's name as the user's. Each host can work it out, so none is stored outside its namespace.
-pub fn password(cluster_ca: &KeyPair, namespace: &Namespace) -> String {
-    format!(
-        "{PREFIX}{}",
-        cluster_ca.derive_secret(&format!("pull/{}", namespace.uid().unwrap_or_default()))
-    )
+/// It goes with the namespace's name as the user's. It is random, so deleting the Secret revokes it.
+pub fn password_in(secret: &Secret) -> Option<String> {
+    let config: Value = serde_json::from_str(&text_of(secret, KEY)?).ok()?;
+    let login = BASE64_STANDARD.decode(config["auths"][IMAGE_REGISTRY]["auth"].as_str()?).ok()?;
+    let (user, password) = str::from_utf8(&login).ok()?.split_once(':')?;
+    (secret.namespace().as_deref() == Some(user) && password.starts_with(PREFIX))
+        .then(|| password.into())
 }
 
 pub struct PullSecrets {
     client: Client,
-    pub namespaces: Cache<Namespace>,
+    namespaces: Cache<Namespace>,
     secrets: Cache<Secret>,
 }
 
@@ -45,24 +47,15 @@ impl PullSecrets {
     }
 
     /// One that cannot be written, as under a quota, is its namespace's trouble.
-    pub async fn write(&self, cluster_ca: &KeyPair) -> Vec<Warning> {
+    pub async fn write(&self) -> Vec<Warning> {
         tokio::join!(self.namespaces.filled(), self.secrets.filled());
         let mut warnings = Vec::new();
         for namespace in
             self.namespaces.list().iter().filter(|it| it.metadata.deletion_timestamp.is_none())
         {
             let name = namespace.name_any();
-            let auth =
-                BASE64_STANDARD.encode(format!("{name}:{}", password(cluster_ca, namespace)));
-            let wanted = json!({"auths": {IMAGE_REGISTRY: {"auth": auth}}}).to_string();
-            if self.secrets.get_in(&name, NAME).and_then(|it| text_of(&it, KEY)).as_ref()
-                == Some(&wanted)
-            {
-                continue;
-            }
-            let fields = json!({"type": "kubernetes.io/dockerconfigjson", "data": {KEY: ByteString(wanted.into())}});
-            if let Err(error) =
-                apply(&Api::<Secret>::namespaced(self.client.clone(), &name), NAME, fields).await
+            if self.password(&name).is_none()
+                && let Err(error) = self.issue(&name).await
             {
                 let mut warning = Warning::new(&**namespace, "NoPullSecret", format!("{error:#}"));
                 warning.object.namespace = Some(name);
@@ -70,6 +63,20 @@ impl PullSecrets {
             }
         }
         warnings
+    }
+
+    pub fn password(&self, namespace: &str) -> Option<String> {
+        password_in(&*self.secrets.get_in(namespace, NAME)?)
+    }
+
+    async fn issue(&self, namespace: &str) -> Result<()> {
+        let auth = BASE64_STANDARD.encode(format!("{namespace}:{PREFIX}{}", random_text()?));
+        let config = json!({"auths": {IMAGE_REGISTRY: {"auth": auth}}}).to_string();
+        let fields = json!({"type": "kubernetes.io/dockerconfigjson", "data": {KEY: ByteString(config.into())}});
+        let written =
+            apply(&Api::<Secret>::namespaced(self.client.clone(), namespace), NAME, fields).await?;
+        self.secrets.catch_up_with(&written).await;
+        Ok(())
     }
 }
 

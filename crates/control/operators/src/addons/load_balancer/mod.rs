@@ -76,12 +76,12 @@ impl Operator for LoadBalancer {
         self.services.filled().await;
         let settings = context.cluster().add_ons.clone().unwrap_or_default();
         let services = self.services.list();
-        let (mut warnings, mut served) = (Vec::new(), 0);
+        let (mut warnings, mut unpublished, mut served) = (Vec::new(), Vec::new(), 0);
         for (service, outcome) in allocate(&services, &settings) {
             self.record(service, &outcome).await?;
             match outcome {
                 Outcome::Pending(why) => warnings.push(Warning::new(service, "NoAddress", why)),
-                Outcome::Unpublished => {}
+                Outcome::Unpublished => unpublished.extend(overdue(service)),
                 Outcome::Address(_) | Outcome::Loopback(_) => served += 1,
             }
         }
@@ -104,8 +104,16 @@ impl Operator for LoadBalancer {
         let is_working = count == 0 || problems.len() < count;
         let working = is_working
             .then(|| format!("{held}. {served} of {} Services have an address", services.len()));
-        Ok(Observation { working, problems })
+        Ok(Observation { working, problems: [problems, unpublished].concat() })
     }
+}
+
+/// A new Service waits a moment for its ports.
+fn overdue(service: &Service) -> Option<Problem> {
+    let age = Timestamp::now().duration_since(service.creation_timestamp()?.0);
+    let object = format!("Service {}/{}", service.namespace()?, service.name_any());
+    (age.as_secs() > 30)
+        .then(|| Problem::new("NotPublished", object, "has no port on the user's machine yet"))
 }
 
 async fn reach(address: Ipv4Addr, port: u16) -> Result<(), Problem> {
@@ -118,4 +126,21 @@ async fn reach(address: Ipv4Addr, port: u16) -> Result<(), Problem> {
         )
         .with(Fact::AddressNotHeld { address: address.to_string() })
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_service_that_has_long_had_no_port_is_a_problem() {
+        let aged = |seconds| {
+            let created = Timestamp::now() - jiff::SignedDuration::from_secs(seconds);
+            let service = json!({"metadata": {"name": "web", "namespace": "shop", "creationTimestamp": created}});
+            overdue(&serde_json::from_value(service).unwrap())
+        };
+        assert!(aged(0).is_none() && aged(60).is_some());
+    }
 }

@@ -74,9 +74,11 @@ pub fn dns(site: &Site, plan: &Plan, release: &Release) -> Unit {
     };
     let outside = match plan.settings.egress {
         true => {
+            // Prometheus looks up its host's bare name as it starts, which means nothing outside.
+            let bare_names = "  template ANY ANY {\n    match ^[^.]+[.]$\n    rcode NXDOMAIN\n    fallthrough\n  }\n";
             unknown("local in-addr.arpa ip6.arpa")
                 + &format!(
-                    ". {{\n  bind {services}\n  forward . 127.0.0.1:{RELAY_PORT} {{\n    prefer_udp\n    max_fails 0\n  }}\n}}\n"
+                    ". {{\n  bind {services}\n{bare_names}  forward . 127.0.0.1:{RELAY_PORT} {{\n    prefer_udp\n    max_fails 0\n  }}\n}}\n"
                 )
         }
         false => unknown("."),

@@ -12,7 +12,7 @@ mod redact;
 mod text;
 mod time;
 
-pub use input::{Chunk, Input, Source, Warning, WarningKind};
+pub use input::{Chunk, ContainerRun, Input, Source, Warning, WarningKind};
 pub use pipeline::read;
 pub use printable::printable;
 pub use record::{Ailment, Format, Level, Object, Position, Record, Reported, State, Trouble};

@@ -57,6 +57,10 @@ impl Stamp {
             - YEAR_SECONDS / 2
     }
 
+    pub fn later(self, other: Self) -> Self {
+        if other.since(self) > 0 { other } else { self }
+    }
+
     /// Fills in a missing year from a time nearby.
     pub fn dated_near(self, anchor: Self) -> Self {
         if self.has_year || !anchor.has_year {

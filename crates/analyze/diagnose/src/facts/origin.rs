@@ -63,6 +63,10 @@ impl Origin {
         {
             return Self::Workload;
         }
+        // The cluster's registry holds users' images, and logs each request that it refuses.
+        if unit.contains("image-registry") && is_refusal(record.message) {
+            return Self::Workload;
+        }
         // The runtime does not say for which pod it pulls an image.
         let is_runtime = record.message.contains("image")
             && Program::named(unit)
@@ -77,6 +81,10 @@ impl Origin {
             record.pid.is_some() && record.host.is_some() && source.unit.as_deref() != Some(unit);
         if is_among_others && !is_part_of_a_host(unit) { Self::Stranger } else { Self::Platform }
     }
+}
+
+fn is_refusal(message: &str) -> bool {
+    message.contains("http.response.status=4")
 }
 
 fn is_platforms_image(image: &str) -> bool {

@@ -155,6 +155,25 @@ impl<'a> Snapshot<'a> {
         })
     }
 
+    pub fn has_healthy_operator(&self, name: &str) -> bool {
+        self.objects.iter().map(|seen| &seen.observed.object).any(|object| {
+            matches!(object.state, State::Operator { .. })
+                && object.name == name
+                && is_healthy(&object.state)
+        })
+    }
+
+    /// Whether the API listed the pods, and this one is not among them or is well.
+    pub fn rules_out_trouble(&self, namespace: &str, name: &str) -> bool {
+        let objects = self.objects.iter().map(|seen| &seen.observed.object);
+        let mut pods =
+            objects.filter(|object| matches!(object.state, State::Pod { .. })).peekable();
+        pods.peek().is_some()
+            && pods
+                .find(|pod| pod.name == name && pod.namespace.as_deref() == Some(namespace))
+                .is_none_or(|pod| is_healthy(&pod.state))
+    }
+
     /// Whether the cluster itself says that it is installed and well.
     pub fn shows_health(&self) -> bool {
         let count = |name: &str| self.states().filter(|state| kind_of(state) == name).count();

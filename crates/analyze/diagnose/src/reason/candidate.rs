@@ -64,7 +64,7 @@ impl<'a> Candidate<'a> {
 
     pub fn last_time(&self) -> Option<Stamp> {
         let times = self.seen.iter().filter_map(|seen| seen.sighting.last.time);
-        times.reduce(|last, next| if next.since(last) > 0 { next } else { last })
+        times.reduce(Stamp::later)
     }
 
     /// Each pair of its first sightings and `other`'s.

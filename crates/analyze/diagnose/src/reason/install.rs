@@ -67,7 +67,7 @@ impl<'a> Install<'a> {
             }
         }
         let ends = logs.iter().filter_map(|log| log.end);
-        let end = ends.reduce(|end, next| if next.since(end) > 0 { next } else { end });
+        let end = ends.reduce(Stamp::later);
         add_joins(rules, logs, end);
         read_standouts(rules, logs);
 
@@ -76,8 +76,12 @@ impl<'a> Install<'a> {
         let courses: Vec<_> = marked.map(|(at, log)| (at, Course::of(log))).collect();
         let leading = leading_course(&courses);
         let named = leading.and_then(|(_, course)| course.product);
-        let product = named.or_else(|| courses.iter().find_map(|(_, course)| course.product));
         let snapshot = Snapshot::of(logs);
+        // What is gathered from inside a cluster has no installer's log.
+        let gathered = snapshot.states().any(|state| matches!(state, State::Gathering { .. }));
+        let product = named
+            .or(gathered.then_some(Product::Garboard))
+            .or_else(|| courses.iter().find_map(|(_, course)| course.product));
         let mut install = Self {
             rules,
             logs,
@@ -138,7 +142,7 @@ impl<'a> Install<'a> {
     }
 
     pub fn is_garboard(&self) -> bool {
-        self.course().product == Some(Product::Garboard)
+        self.product == Some(Product::Garboard)
     }
 
     pub fn succeeded_at(&self) -> Option<Stamp> {

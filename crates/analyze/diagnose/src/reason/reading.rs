@@ -2,6 +2,7 @@
 
 use garboard_evidence::{Level, State};
 
+use crate::facts::claim::Code;
 use crate::facts::origin::Origin;
 use crate::graph::component::Component;
 use crate::graph::product::USUAL_PATIENCE;
@@ -18,6 +19,7 @@ pub const REPEATS: u64 = 3;
 const CARRYING_ON: (u64, i64) = (20, 45);
 /// How Garboard's operators lead in to a pod's last event.
 const QUOTING: [&str; 2] = ["has no pod sandbox yet: ", "is not running yet: "];
+const KUBELET_CLIENT_SIGNER: &str = "kubernetes.io/kube-apiserver-client-kubelet";
 /// These errors name the webhook's service.
 const TURNS_CALLS_AWAY: [&str; 4] =
     ["no endpoints available", "connection refused", "connection reset", ": EOF"];
@@ -145,6 +147,14 @@ impl Install<'_> {
         seen.sighting.origin == Origin::Workload
             && !self.snapshot.objects.is_empty()
             && self.is_only_a_bystander(seen)
+    }
+
+    /// Garboard approves its own hosts' kubelets, and leaves any other's request pending on purpose.
+    pub fn is_a_strangers_request(&self, seen: Seen) -> bool {
+        self.is_garboard()
+            && seen.sighting.is_code(Code::CsrPending)
+            && seen.sighting.samples.iter().all(|line| line.text.contains(KUBELET_CLIENT_SIGNER))
+            && self.snapshot.has_healthy_operator("hosts")
     }
 
     /// Whether the installer gave up in a stage that does not need the sighting's component.

@@ -10,7 +10,7 @@ use crate::model::progress::{JobPart, Product, Stage};
 use crate::reason::install::{Install, Seen};
 use crate::reason::reading::REPEATS;
 use crate::rules::file::Strength;
-use crate::scan::log::{CONTEXT_LINES, Marked};
+use crate::scan::log::{CONTEXT_LINES, Log, Marked};
 use crate::scan::sample::Spot;
 use crate::scan::sighting::Field;
 
@@ -53,6 +53,7 @@ pub enum Reason {
     OffThePath,
     OfTests,
     OfAWorkload,
+    OfAStranger,
 }
 
 impl Reason {
@@ -68,6 +69,7 @@ impl Reason {
                 | OffThePath
                 | OfTests
                 | OfAWorkload
+                | OfAStranger
         )
     }
 
@@ -90,6 +92,9 @@ impl Reason {
             OffThePath => "What the installer waited for does not need it.",
             OfTests => "It comes from the job's tests, after the install.",
             OfAWorkload => "It concerns a workload, and not the platform.",
+            OfAStranger => {
+                "Every host of the cluster has joined, so the request is of none of them."
+            }
         }
     }
 }
@@ -104,6 +109,9 @@ impl<'a> Install<'a> {
         }
         if self.is_of_a_listed_workload(seen) {
             return Past(OfAWorkload);
+        }
+        if self.is_a_strangers_request(seen) {
+            return Past(OfAStranger);
         }
         let clearing = self.clearing(seen);
         if clearing.is_none() && self.is_present_outage(seen) {
@@ -337,6 +345,9 @@ impl<'a> Install<'a> {
         if log.is_in_tail(sighting) {
             return log.end_of_tails();
         }
+        if let Some(end) = self.end_of_well_pods_log(log) {
+            return Some(end);
+        }
         let own = || {
             log.voices
                 .activity(sighting.host.as_deref(), sighting.unit.as_deref())
@@ -348,6 +359,17 @@ impl<'a> Install<'a> {
         }
         // Commands that were run days later don't lengthen the install.
         if course.closed.is_some() { course.last_mark?.time } else { log.end }
+    }
+
+    /// Garboard gathers a host's logs all at once. So a pod that is ready, or gone, has had nothing to say since its
+    /// last line, for as long as its host's other logs go on.
+    fn end_of_well_pods_log(&self, log: &Log) -> Option<Stamp> {
+        let run = log.source.container.as_ref().filter(|_| self.is_garboard())?;
+        if !self.snapshot.rules_out_trouble(&run.namespace, &run.pod) {
+            return None;
+        }
+        let of_host = self.logs.iter().filter(|other| other.source.host == log.source.host);
+        of_host.filter_map(|other| other.end).reduce(Stamp::later)
     }
 
     /// Why it counts as over, if it does.

@@ -98,7 +98,7 @@ impl Log {
     pub fn end_of_tails(&self) -> Option<Stamp> {
         let tails = self.voices.all.iter().filter(|voice| voice.unit.is_some());
         let ends = tails.filter_map(|voice| Some(voice.activity?.last));
-        ends.reduce(|end, next| if next.since(end) > 0 { next } else { end })
+        ends.reduce(Stamp::later)
     }
 
     /// The lines that came after a sighting's last.

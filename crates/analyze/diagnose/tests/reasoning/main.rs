@@ -7,6 +7,7 @@ mod floor;
 mod graph;
 mod products;
 mod relevance;
+mod running;
 mod workloads;
 
 use std::sync::LazyLock;

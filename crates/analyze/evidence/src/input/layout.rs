@@ -1,6 +1,6 @@
 //! What a path says about a file, in the layouts of log bundles, must-gathers, Insights archives and Prow.
 
-use super::source::Source;
+use super::source::{ContainerRun, Source};
 
 /// Folders that stand at the top of a bundle.
 const TOP_FOLDERS: [&str; 17] = [
@@ -104,7 +104,30 @@ pub fn source(index: usize, name: &str) -> Source {
         host: host.map(str::to_owned),
         unit,
         previous: stem.contains("previous"),
+        container: container_run(inside, file),
     }
+}
+
+/// `inside` are the folders from the bundle's top on.
+fn container_run(inside: &[&str], file: &str) -> Option<ContainerRun> {
+    let stem = file.trim_end_matches(".gz").strip_suffix(".log")?;
+    let words: Vec<_> = stem.split('_').collect();
+    let (namespace, pod, container, number) = match (inside, words.as_slice()) {
+        (["namespaces", namespace, "pods", pod, container, ..], _)
+        | (["config", "pod", namespace, "logs", pod], [container, ..])
+        | (["pods"], [namespace, pod, container, ..]) => (*namespace, *pod, *container, None),
+        ([_, .., "containers"], [namespace, pod, numbered]) => {
+            let (container, number) = numbered.rsplit_once('-')?;
+            (*namespace, *pod, container, number.parse().ok())
+        }
+        (["pods", folder, container], _) => {
+            let mut names = folder.split('_');
+            (names.next()?, names.next()?, *container, stem.parse().ok())
+        }
+        _ => return None,
+    };
+    let [namespace, pod, container] = [namespace, pod, container].map(str::to_owned);
+    Some(ContainerRun { namespace, pod, container, number })
 }
 
 #[cfg(test)]
@@ -125,5 +148,21 @@ mod tests {
             let source = source(0, name);
             assert_eq!((source.host.as_deref(), source.unit.as_deref()), (host, unit), "{name}");
         }
+    }
+
+    #[test]
+    fn paths_name_a_pods_container_and_its_run() {
+        for (name, number) in [
+            ("b/workers/w-0/containers/ns_p-1_c-d-2.log", Some(2)),
+            ("var/log/pods/ns_p-1_0a1b/c-d/2.log", Some(2)),
+            ("x/namespaces/ns/pods/p-1/c-d/c-d/logs/previous.log", None),
+            ("gather-extra/pods/ns_p-1_c-d_previous.log.gz", None),
+            ("config/pod/ns/logs/p-1/c-d_current.log", None),
+        ] {
+            let [namespace, pod, container] = ["ns", "p-1", "c-d"].map(String::from);
+            let run = ContainerRun { namespace, pod, container, number };
+            assert_eq!(source(0, name).container, Some(run), "{name}");
+        }
+        assert_eq!(source(0, "x/namespaces/ns/pods/p-1/p-1.yaml").container, None);
     }
 }

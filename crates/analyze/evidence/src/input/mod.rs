@@ -16,8 +16,8 @@ use serde::{Deserialize, Serialize};
 pub(crate) use archive::walk;
 
 use crate::{Record, objects, printable, redact, text};
-pub use source::Source;
 pub(crate) use source::Syntax;
+pub use source::{ContainerRun, Source};
 
 /// Something to read. Any of them may be compressed, or an archive.
 #[derive(Clone, Debug)]
@@ -104,6 +104,11 @@ impl Chunk {
     pub fn masked(&self) -> Self {
         let bytes = redact(&self.text()).into_owned().into_bytes();
         Self { source: self.source.clone(), bytes, ..*self }
+    }
+
+    /// Visits each Kubernetes object as it stands in the file, secrets and all.
+    pub fn objects(&self, visit: &mut dyn FnMut(serde_json::Value)) {
+        objects::whole(&self.text(), self.syntax, visit);
     }
 
     /// Visits each record. A document that does not parse is read as text, and gives a warning.

@@ -13,6 +13,17 @@ pub struct Source {
     pub unit: Option<String>,
     /// The log of a container that has since been replaced.
     pub previous: bool,
+    /// Whose log it is, where the path names a pod's container.
+    pub container: Option<ContainerRun>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ContainerRun {
+    pub namespace: String,
+    pub pod: String,
+    pub container: String,
+    /// A node numbers a container's runs. A must-gather has only the current and the previous one.
+    pub number: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -39,6 +39,22 @@ fn kind(item: &Value) -> &str {
     }
 }
 
+/// Fills in the `kind` and `apiVersion` that were left out, where the rest shows them.
+pub fn with_type(mut item: Value) -> Value {
+    let kind = kind(&item).to_owned();
+    let api_version = match kind.as_str() {
+        "Event" | "Node" | "Pod" => "v1",
+        "ClusterOperator" | "ClusterVersion" => "config.openshift.io/v1",
+        "CertificateSigningRequest" => "certificates.k8s.io/v1",
+        _ => return item,
+    };
+    if let Some(fields) = item.as_object_mut() {
+        fields.entry("kind").or_insert(kind.into());
+        fields.entry("apiVersion").or_insert(api_version.into());
+    }
+    item
+}
+
 pub fn statements(item: &Value) -> Vec<Statement> {
     let (kind, status) = (kind(item), &item["status"]);
     if kind == "Event" {

@@ -2,20 +2,28 @@
 
 use std::ops::Range;
 
-use saphyr_parser::{Event, Parser, StrInput};
+use saphyr_parser::{Event, Parser, ScalarStyle, StrInput};
 use serde_json::{Map, Value};
 
 const DEEPEST_NESTING: usize = 100;
 
-type Visit<'a> = dyn FnMut(&Value, Range<usize>) + 'a;
+type Visit<'a> = dyn FnMut(Value, Range<usize>) + 'a;
 
-/// Visits each document, or each item of a document that is a list, with the bytes that it spans. Scalars are strings.
-pub fn read(content: &str, visit: &mut Visit) -> Result<(), String> {
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scalars {
+    /// A pasted object may have lost the quotes around `True` or a name of digits.
+    Strings,
+    Typed,
+}
+
+/// Visits each document, or each item of a document that is a list, with the bytes that it spans.
+pub fn read(content: &str, scalars: Scalars, visit: &mut Visit) -> Result<(), String> {
     let line_starts =
         std::iter::once(0).chain(memchr::memchr_iter(b'\n', content.as_bytes()).map(|at| at + 1));
     let mut reader = Reader {
         parser: Parser::new_from_str(content),
         line_starts: line_starts.collect(),
+        scalars,
         line: 1,
         end: content.len(),
     };
@@ -31,6 +39,7 @@ pub fn read(content: &str, visit: &mut Visit) -> Result<(), String> {
 struct Reader<'a> {
     parser: Parser<'a, StrInput<'a>>,
     line_starts: Vec<usize>,
+    scalars: Scalars,
     /// The line of the latest event.
     line: usize,
     end: usize,
@@ -54,7 +63,7 @@ impl<'a> Reader<'a> {
     fn item(&mut self, first: Event<'a>, depth: usize, visit: &mut Visit) -> Result<(), String> {
         let start = self.start_of(self.line);
         let item = self.value(first, depth, visit)?;
-        visit(&item, start..self.start_of(self.line + 1));
+        visit(item, start..self.start_of(self.line + 1));
         Ok(())
     }
 
@@ -68,7 +77,12 @@ impl<'a> Reader<'a> {
             return Err(format!("it is nested more than {DEEPEST_NESTING} deep"));
         }
         Ok(match first {
-            Event::Scalar(text, ..) if text != "null" => Value::String(text.into_owned()),
+            Event::Scalar(text, ScalarStyle::Plain, ..) if self.scalars == Scalars::Typed => {
+                serde_json::from_str(&text).unwrap_or_else(|_| text.into())
+            }
+            Event::Scalar(text, ..) if text != "null" || self.scalars == Scalars::Typed => {
+                Value::String(text.into_owned())
+            }
             Event::SequenceStart(..) => {
                 let mut items = Vec::new();
                 while let Some(event) = self.inside()? {

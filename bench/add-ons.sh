@@ -25,14 +25,14 @@ measure_idle() {
             '{ printf "%-9s %5.1f%% of a core %5.0f MB ", set, ($3 - $1) / seconds, $4 / 1024; $1 = $2 = $3 = $4 = ""; print }' >> "$work/idle"
 }
 
-for round in $(seq "${1:-3}"); do
+# Round 0 is not timed, since its first install also reads the release from disk.
+for round in $(seq 0 "${1:-3}"); do
     for set in vCurrent None; do
         local_config 1 1
         echo "capabilities: {baselineCapabilitySet: $set}" >> "$dir/install-config.yaml"
         start=$EPOCHREALTIME
         garboard create cluster --log-level error
-        echo "$set $start $EPOCHREALTIME" >> "$work/times"
-        ((round > 1)) || measure_idle "$set"
+        if ((round == 0)); then measure_idle "$set"; else echo "$set $start $EPOCHREALTIME" >> "$work/times"; fi
         garboard destroy cluster --yes --log-level error
     done
 done

@@ -141,6 +141,8 @@ source "$(dirname "$0")/checks/images.sh"
 source "$(dirname "$0")/checks/hardening.sh"
 # shellcheck source=tests/scenarios/checks/network.sh
 source "$(dirname "$0")/checks/network.sh"
+# shellcheck source=tests/scenarios/team/console.sh
+source "$(dirname "$0")/team/console.sh"
 
 step "On a finished cluster the same command changes nothing"
 before=$(processes 'kube-|etcd|qemu|garboard')

@@ -159,8 +159,8 @@ part_storage() {
     within 30 equals Released kubectl get pv "$volume" -o 'jsonpath={.status.phase}'
     equals kept on "$node" "cat /var/lib/garboard/volumes/$volume/file"
     policy Delete
-    within 30 equals "" kubectl get pv -o name
-    equals "" on "$node" "ls /var/lib/garboard/volumes"
+    within 30 refuses NotFound kubectl get pv "$volume"
+    on "$node" "test ! -e /var/lib/garboard/volumes/$volume"
 }
 
 part_refusals() {

@@ -5,7 +5,6 @@ mod globals;
 mod help;
 #[cfg(feature = "installer")]
 mod installer;
-#[cfg(feature = "installer")]
 mod runtime;
 
 use std::process::ExitCode;

@@ -5,7 +5,11 @@ import Provider from "oidc-provider";
 
 const provider = new Provider("https://127.0.0.1:1443", {
   clients: [
-    { client_id: "cluster", client_secret: "client-secret", redirect_uris: ["https://127.0.0.1:6444/oauth2callback/company"] },
+    {
+      client_id: "cluster",
+      client_secret: "client-secret",
+      redirect_uris: ["https://127.0.0.1:6444/oauth2callback/company"],
+    },
   ],
   claims: { profile: ["preferred_username", "groups"] },
   pkce: { required: () => true },

@@ -11,3 +11,4 @@ pub mod text;
 mod wrap;
 
 pub use anonymize::{AnonymizeError, anonymize};
+pub use phrases::{about, headline};

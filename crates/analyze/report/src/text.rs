@@ -270,7 +270,7 @@ impl Page {
     }
 }
 
-pub(crate) fn particulars(cause: &Finding) -> String {
+pub fn particulars(cause: &Finding) -> String {
     let confidence = match cause.confidence {
         Confidence::High => "high",
         Confidence::Medium => "medium",

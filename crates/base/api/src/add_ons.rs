@@ -34,6 +34,7 @@ pub struct AddOnServerConfig {
     pub layout: Layout,
     pub host: String,
     pub address: Ipv4Addr,
+    pub domain: String,
     pub apps_domain: String,
     pub capabilities: Option<BTreeSet<Capability>>,
     /// With its key, to sign the add-ons' own certificates.
@@ -42,6 +43,7 @@ pub struct AddOnServerConfig {
     pub etcd_ca: String,
     pub front_proxy_ca: String,
     pub serving: KeyPair,
+    pub console: KeyPair,
     pub monitoring: KeyPair,
     pub etcd_client: KeyPair,
 }

@@ -83,6 +83,9 @@ pub enum Fact {
     RouterLacksRoutes {
         address: String,
     },
+    ConsoleRouteRefused {
+        host: String,
+    },
     SigningKeyUnusable {
         secret: String,
     },

@@ -19,6 +19,8 @@ pub enum Identity {
     Agent,
     ApiServer,
     ApiServerToKubelet,
+    /// The console, when it asks the agents for their logs.
+    Console,
     ControllerManager,
     EtcdClient,
     EtcdMember,
@@ -60,6 +62,7 @@ impl Identity {
             Self::Agent => Subject { lifetime: TEN_YEARS, ..server(Agent, "garboard-agent", &[]) },
             Self::ApiServer => server(Cluster, "kube-apiserver", &api_names(cluster)),
             Self::ApiServerToKubelet => client(Cluster, "system:kube-apiserver"),
+            Self::Console => client(Agent, AgentCaller::Console.common_name()),
             Self::ControllerManager => Subject {
                 is_client: true,
                 ..server(Cluster, "system:kube-controller-manager", &[])
@@ -92,6 +95,7 @@ impl Identity {
 /// Who calls an agent, by the common name of the client's certificate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AgentCaller {
+    Console,
     Installer,
     Monitoring,
     Operators,
@@ -100,6 +104,7 @@ pub enum AgentCaller {
 impl AgentCaller {
     fn common_name(self) -> &'static str {
         match self {
+            Self::Console => "garboard:console",
             Self::Installer => "garboard:installer",
             Self::Monitoring => "garboard:monitoring",
             Self::Operators => "garboard:operators",
@@ -113,7 +118,7 @@ impl AgentCaller {
 
     pub fn of_certificate(der: &[u8]) -> Option<Self> {
         let name = common_name_of(der)?;
-        [Self::Installer, Self::Monitoring, Self::Operators]
+        [Self::Console, Self::Installer, Self::Monitoring, Self::Operators]
             .into_iter()
             .find(|caller| caller.common_name() == name)
     }

@@ -7,6 +7,7 @@ mod bundle;
 mod fact;
 mod identity;
 mod layout;
+pub mod manifest_file;
 mod operators;
 pub mod ports;
 mod registries;

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Capability {
     Authentication,
+    Console,
     ImageRegistry,
     LoadBalancer,
     Monitoring,
@@ -20,8 +21,17 @@ pub enum Capability {
 impl Capability {
     pub fn all() -> BTreeSet<Self> {
         use Capability::*;
-        [Authentication, ImageRegistry, LoadBalancer, Monitoring, Projects, Routes, ServiceCA]
-            .into()
+        [
+            Authentication,
+            Console,
+            ImageRegistry,
+            LoadBalancer,
+            Monitoring,
+            Projects,
+            Routes,
+            ServiceCA,
+        ]
+        .into()
     }
 }
 

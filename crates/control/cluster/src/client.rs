@@ -36,6 +36,13 @@ pub fn client_by_name(server: &str, ca: &str, identity: &KeyPair) -> Result<Clie
     connect(config(server, ca, identity)?)
 }
 
+/// It has only the rights of the token's user.
+pub fn client_with_token(server: SocketAddr, ca: &str, token: &str) -> Result<Client> {
+    let mut config = anonymous_config(&server.to_string(), ca)?;
+    config.auth_info.token = Some(token.into());
+    connect(config)
+}
+
 fn connect(config: Config) -> Result<Client> {
     let filter = MapResponseLayer::new(|response: http::Response<Box<DynBody>>| {
         let mut filter = Filter::NEW;
@@ -46,10 +53,15 @@ fn connect(config: Config) -> Result<Client> {
 }
 
 fn config(server: &str, ca: &str, identity: &KeyPair) -> Result<Config> {
-    let mut config = Config::new(format!("https://{server}").parse()?);
-    config.root_cert = Some(tls::certificates(ca)?.iter().map(|der| der.to_vec()).collect());
+    let mut config = anonymous_config(server, ca)?;
     config.auth_info.client_certificate_data = Some(BASE64_STANDARD.encode(&identity.certificate));
     config.auth_info.client_key_data = Some(BASE64_STANDARD.encode(&identity.key.0).into());
+    Ok(config)
+}
+
+fn anonymous_config(server: &str, ca: &str) -> Result<Config> {
+    let mut config = Config::new(format!("https://{server}").parse()?);
+    config.root_cert = Some(tls::certificates(ca)?.iter().map(|der| der.to_vec()).collect());
     config.connect_timeout = Some(Duration::from_secs(20));
     // Longer than a watch lasts, so that only a dead connection reaches it.
     config.read_timeout = Some(Duration::from_secs(u64::from(WATCH_SECONDS) + 10));

@@ -3,6 +3,7 @@
 mod cache;
 mod client;
 mod config;
+pub mod console;
 pub mod drain;
 mod host;
 mod managed_fields;
@@ -13,8 +14,8 @@ mod watch;
 
 pub use cache::Cache;
 pub use client::{
-    WriteError, apply, apply_status, client, client_by_name, describe, promptly, retrying_client,
-    within,
+    WriteError, apply, apply_status, client, client_by_name, client_with_token, describe, promptly,
+    retrying_client, within,
 };
 pub use config::ClusterConfig;
 pub use host::{Host, join_token_secret};

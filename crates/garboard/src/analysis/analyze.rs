@@ -9,7 +9,7 @@ use garboard_diagnose::{Input, Options, WorkloadFilter};
 use garboard_report::{anonymize, digest, html, junit, markdown};
 
 use super::history::Database;
-use super::reading::{analyze, input, refuse_newer_bundle, rereadable};
+use super::reading::{analyze, input, install_files, refuse_newer_bundle, rereadable};
 use super::rule_folders::RuleFolders;
 use super::terminal::{print, render};
 use crate::globals::Globals;
@@ -133,22 +133,4 @@ fn inputs(arguments: &Arguments, dir: Option<&Path>) -> Result<Vec<Input>> {
         }
     }
     paths.into_iter().map(input).collect()
-}
-
-/// The installer's log, the newest bundle (older ones are of earlier attempts), and the config for the number of nodes.
-fn install_files(dir: &Path) -> io::Result<Vec<PathBuf>> {
-    let mut names: Vec<_> =
-        fs::read_dir(dir)?.filter_map(|entry| entry.ok()?.file_name().into_string().ok()).collect();
-    names.sort();
-    let newest = |prefix: &str| names.iter().rfind(|name| name.starts_with(prefix));
-    let logs = names.iter().filter(|name| {
-        name.starts_with('.') && name.contains("_install") && name.ends_with(".log")
-    });
-    let mut found: Vec<_> = logs
-        .chain(["log-bundle-", "agent-gather", "must-gather"].into_iter().filter_map(newest))
-        .collect();
-    if !found.is_empty() {
-        found.extend(names.iter().find(|name| *name == "install-config.yaml"));
-    }
-    Ok(found.into_iter().map(|name| dir.join(name)).collect())
 }

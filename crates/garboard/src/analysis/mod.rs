@@ -1,6 +1,7 @@
 //! The analysis commands.
 
 mod analyze;
+mod console;
 mod history;
 #[cfg(feature = "installer")]
 mod live;
@@ -25,6 +26,8 @@ pub enum Command {
     /// Name the root cause of a failed install
     #[command(alias = "analyse")]
     Analyze(analyze::Arguments),
+    /// Open a must-gather, a log bundle or an install directory in a browser
+    Console(console::Arguments),
     /// Keep analysed runs, and find those with the same fault
     History(history::Arguments),
     /// Serve logs and their diagnosis to an assistant, over the Model Context Protocol on standard input and output
@@ -37,6 +40,7 @@ pub enum Command {
 pub fn run(command: Command, globals: &Globals) -> ExitCode {
     let outcome = match command {
         Command::Analyze(arguments) => analyze::run(&arguments, globals),
+        Command::Console(arguments) => console::run(&arguments, globals),
         Command::History(arguments) => history::run(&arguments),
         #[cfg(feature = "mcp")]
         Command::Mcp(arguments) => mcp::run(arguments),

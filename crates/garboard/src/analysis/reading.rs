@@ -60,3 +60,21 @@ pub fn analyze(analyzer: &Analyzer, inputs: &[Input], options: Options) -> Diagn
     spinner.finish_and_clear();
     diagnosis
 }
+
+/// The installer's log, the newest bundle (older ones are of earlier attempts), and the config for the number of nodes.
+pub fn install_files(dir: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut names: Vec<_> =
+        fs::read_dir(dir)?.filter_map(|entry| entry.ok()?.file_name().into_string().ok()).collect();
+    names.sort();
+    let newest = |prefix: &str| names.iter().rfind(|name| name.starts_with(prefix));
+    let logs = names.iter().filter(|name| {
+        name.starts_with('.') && name.contains("_install") && name.ends_with(".log")
+    });
+    let mut found: Vec<_> = logs
+        .chain(["log-bundle-", "agent-gather", "must-gather"].into_iter().filter_map(newest))
+        .collect();
+    if !found.is_empty() {
+        found.extend(names.iter().find(|name| *name == "install-config.yaml"));
+    }
+    Ok(found.into_iter().map(|name| dir.join(name)).collect())
+}

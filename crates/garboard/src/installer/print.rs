@@ -134,6 +134,7 @@ pub fn status(status: &Status, format: Format) -> ExitCode {
     text.extend(status.end_of_life.iter().map(|warning| format!("Warning:      {warning}")));
     text.extend(status.api.iter().map(|url| format!("API:          {url}")));
     text.extend(status.login.iter().map(|url| format!("Sign-in:      {url}")));
+    text.extend(status.console.iter().map(|url| format!("Console:      {url}")));
     text.push(format!("Kubeconfig:   {}", status.kubeconfig));
     text.extend(status.curl.iter().map(|curl| format!("Ingress:      {curl}")));
     text.extend(status.next_expiry.iter().map(|expiry| {

@@ -16,7 +16,6 @@ use serde_json::json;
 
 use crate::Secrets;
 
-pub(crate) const INSTALLER_LOG: &str = ".openshift_install.log";
 const INDEX: &str = "gather.json";
 /// What the gatherer measured itself, worded as a log so that rules can read and cite it.
 const OBSERVATIONS: &str = "gather.log";

@@ -12,7 +12,7 @@ use tokio::time::Instant;
 use crate::api::{Events, Objects};
 use crate::host::{Visit, ssh};
 use crate::sources::PATIENCE;
-use crate::{Bundle, FAN_OUT, Sources, add_local_files, api, host};
+use crate::{Bundle, Channel, FAN_OUT, Sources, add_local_files, api, host};
 
 const AGENT_TIMEOUT: Duration = Duration::from_secs(6);
 /// A login costs a booting host dearly, so a silent one is left alone for this long at a time.
@@ -38,13 +38,14 @@ impl Follower {
         let mut trails: Vec<_> = (sources.hosts.iter())
             .map(|host| (host, self.trails.remove(&host.name).unwrap_or_default()))
             .collect();
-        let hosts = futures::stream::iter(&mut trails)
-            .for_each_concurrent(FAN_OUT, |(host, trail)| trail.extend(sources, host));
+        let visits: Vec<_> =
+            trails.iter_mut().map(|(host, trail)| trail.extend(sources, host)).collect();
+        let hosts = futures::stream::iter(visits).buffer_unordered(FAN_OUT).collect::<()>();
         let objects = async {
             // An API server that is still starting would only be slowed by a dozen lists.
             match api::get(&sources.api, "/readyz", AGENT_TIMEOUT).await {
                 Ok(_) => Objects::read(&sources.api, Events::Warnings).await,
-                Err(_) => Objects::default(),
+                Err(error) => Objects::unread(&error),
             }
         };
         let ((), objects) = tokio::join!(hosts, objects);
@@ -67,8 +68,11 @@ impl Trail {
             Ok(news) => return self.append(news),
             Err(error) => error,
         };
+        if self.so_far.channel == Channel::Agent {
+            self.so_far.channel = Channel::None;
+        }
         // A host whose clock is far off rejects certificates, and only SSH can read that clock.
-        let is_up = is_certificate_error(&error) && self.so_far.channel != crate::Channel::Ssh;
+        let is_up = is_certificate_error(&error) && self.so_far.channel != Channel::Ssh;
         if self.silent_since.get_or_insert_with(Instant::now).elapsed() > SSH_PAUSE || is_up {
             if let Ok(visit) = ssh::visit(sources, host, Instant::now() + PATIENCE).await {
                 self.so_far = visit;

@@ -21,7 +21,7 @@ pub use follower::Follower;
 
 pub use kubeconfig::{look_at_cluster, read_cluster};
 pub use secrets::Secrets;
-pub use sources::Sources;
+pub use sources::{Sources, Workstation};
 
 /// How many hosts are asked at once. Dead hosts in one batch share one wait.
 const FAN_OUT: usize = 64;
@@ -46,8 +46,7 @@ pub async fn gather(sources: &Sources) -> Bundle {
 
 /// The consoles and other logs that lie on the installer's own machine.
 fn add_local_files(bundle: &mut Bundle, sources: &Sources) {
-    let installer = (bundle::INSTALLER_LOG.to_owned(), sources.installer_log.clone());
-    for (name, path) in sources.platform.outside_logs().into_iter().chain([installer]) {
+    for (name, path) in sources.workstation.iter().flat_map(|it| it.logs()) {
         match tail(&path) {
             Ok(text) if text.is_empty() => {}
             Ok(text) => drop(bundle.files.insert(name, text)),

@@ -5,10 +5,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use garboard_api::{ClusterSpec, ManifestFile};
-use garboard_assets::catalog::ClusterId;
 use garboard_assets::{InstallDir, Store, manifests};
 use garboard_config::{DEFAULT_INSTALL_CONFIG, InstallConfig, Outcome, Severity};
-use garboard_platform::cluster_spec;
 use garboard_sys::files;
 
 use crate::failure::During;
@@ -27,10 +25,8 @@ pub async fn create_install_config(session: &Session) -> Result<(), Failure> {
 pub async fn create_manifests(session: &Session) -> Result<(), Failure> {
     let mut store = session.lock().await?;
     let config = load_config(session, &store)?;
-    let mut cluster = cluster_spec(&config, &store.get::<ClusterId>(&())?);
-    cluster
-        .add_ons
-        .take_if(|_| store.state.record.as_ref().is_some_and(|it| it.cluster.add_ons.is_none()));
+    let earlier = store.state.record.clone();
+    let cluster = crate::create::wanted_cluster(&mut store, &config, earlier.as_ref())?;
     load_manifests(session, &mut store, &cluster)?;
     session.reporter.info(format!(
         "Manifests created in: {}",
@@ -105,6 +101,9 @@ pub(crate) fn load_manifests(
 
 #[cfg(test)]
 mod tests {
+    use garboard_assets::catalog::ClusterId;
+    use garboard_platform::cluster_spec;
+
     use super::*;
 
     #[test]

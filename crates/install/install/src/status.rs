@@ -36,6 +36,7 @@ pub struct Status {
     pub curl: Option<String>,
     /// Where people sign in, and push images.
     pub login: Option<String>,
+    pub console: Option<String>,
     pub next_expiry: Option<Expiry>,
     pub hosts: Vec<HostLine>,
     pub operators: Vec<OperatorLine>,
@@ -127,6 +128,7 @@ pub async fn status(session: &Session) -> Result<Status> {
         curl: summary::curl_example(&session.dir, &cluster.record),
         login: (cluster.record.endpoints.as_ref())
             .and_then(|it| Some(format!("https://{}", it.login.as_ref()?))),
+        console: summary::console_url(&cluster.record),
         alerts: alerts.unwrap_or_default(),
         next_expiry: answered
             .flat_map(|(member, status)| expiries(member, status))

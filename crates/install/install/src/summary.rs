@@ -42,6 +42,9 @@ pub fn complete(session: &Session, record: &Record, work: Work) {
     } else if record.cluster.has(Capability::Authentication) {
         reporter.info("For the address at which to sign in, run `garboard create cluster`. Stop a local cluster first");
     }
+    if let Some(url) = console_url(record) {
+        reporter.info(format!("Access the web console here: {url}"));
+    }
     let phases = reporter.phase_times();
     reporter.info("Time elapsed per stage:");
     for time in &phases {
@@ -72,6 +75,11 @@ pub fn login_command(dir: &InstallDir, record: &Record) -> Option<String> {
     record.cluster.has(Capability::Authentication).then(|| {
         format!("oc login https://{server} --certificate-authority {ca} -u kubeadmin -p \"$(cat {password})\"")
     })
+}
+
+pub fn console_url(record: &Record) -> Option<String> {
+    let login = record.endpoints.as_ref()?.login.as_ref()?;
+    record.cluster.has(Capability::Console).then(|| garboard_cluster::console::url(login))
 }
 
 /// A request for the canary application, which needs no DNS record on the user's machine.

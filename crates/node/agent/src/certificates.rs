@@ -89,6 +89,7 @@ fn name(identity: Identity) -> String {
         Identity::Agent => "agent",
         Identity::ApiServer => "kube-apiserver",
         Identity::ApiServerToKubelet => "kube-apiserver-to-kubelet",
+        Identity::Console => "console",
         Identity::ControllerManager => "kube-controller-manager",
         Identity::EtcdClient => "etcd-client",
         Identity::EtcdMember => "etcd-member",

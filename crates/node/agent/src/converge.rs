@@ -124,6 +124,7 @@ async fn start_control_plane(
         layout: layout.clone(),
         host: member.name.clone(),
         address: member.address,
+        domain: cluster.domain.clone(),
         apps_domain: cluster.apps_domain(),
         capabilities: cluster.capabilities().cloned(),
         cluster_ca: keys.cluster_ca.clone(),
@@ -131,6 +132,7 @@ async fn start_control_plane(
         etcd_ca: keys.etcd_ca.certificate.clone(),
         front_proxy_ca: keys.front_proxy_ca.certificate.clone(),
         serving: certificate(Identity::AddOnServer)?,
+        console: certificate(Identity::Console)?,
         monitoring: certificate(Identity::Monitoring)?,
         etcd_client: certificate(EtcdClient)?,
     };

@@ -45,6 +45,8 @@ pub enum Component {
     ImageRegistry,
     Monitoring,
     VirtualAddresses,
+    /// Garboard's own, which needs no pod.
+    Console,
     /// What needs most of the cluster, such as the console.
     Services,
 }

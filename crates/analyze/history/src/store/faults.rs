@@ -4,10 +4,10 @@ use garboard_diagnose::{Diagnosis, Precedent, Stamp, printable};
 use rusqlite::{OptionalExtension, Params, Result, Row, params};
 use serde::Serialize;
 
-use super::History;
 use super::columns::{count, masked, run_time, sql_limit};
 use super::filter::{CHOSEN, DATED};
 use super::similar::fault_of;
+use super::{History, StoredRun};
 use crate::error;
 use crate::error::Error;
 use crate::fingerprint::Fingerprint;
@@ -57,6 +57,30 @@ impl History {
              AND (name = ?1 OR rule = ?1 OR id IN (SELECT fault FROM runs WHERE name = ?1)) LIMIT 10",
             [name],
         )
+    }
+
+    /// The latest runs of the fault with this id.
+    pub fn runs_with(&self, fault: &str, limit: usize) -> error::Result<Vec<StoredRun>> {
+        let query = format!(
+            "SELECT {} FROM runs JOIN faults ON faults.id = fault WHERE faults.name = :fault AND {CHOSEN}
+             ORDER BY time DESC LIMIT :limit",
+            StoredRun::COLUMNS
+        );
+        let limit = sql_limit(limit);
+        let parameters = self.filter.parameters(&[(":fault", &fault), (":limit", &limit)]);
+        self.read(|database| {
+            database.prepare(&query)?.query_map(&*parameters, StoredRun::read)?.collect()
+        })
+    }
+
+    /// How many dated runs the fault with this id had on each day, in UTC.
+    pub fn days_with(&self, fault: &str) -> error::Result<Vec<Tally>> {
+        let query = format!(
+            "SELECT date(time, 'unixepoch'), count(*) FROM runs JOIN faults ON faults.id = fault
+             WHERE faults.name = :fault AND {DATED} AND {CHOSEN} GROUP BY 1 ORDER BY 1"
+        );
+        let parameters = self.filter.parameters(&[(":fault", &fault)]);
+        self.read(|database| database.prepare(&query)?.query_map(&*parameters, tally)?.collect())
     }
 
     /// The stored runs with this run's fault, if there are any.
@@ -145,7 +169,6 @@ impl History {
 
     /// `column` is also the name of the trait under which the counts of all runs are kept.
     fn tallies(&self, id: i64, column: &str) -> Result<Vec<Tally>> {
-        let tally = |row: &Row| Ok(Tally { name: row.get(0)?, count: count(row, 1)? });
         if self.filter.is_empty() {
             let mut kept = self.connection.prepare_cached(
                 "SELECT name, runs FROM tallies WHERE fault = ? AND trait = ? AND runs > 0 ORDER BY runs DESC, name",
@@ -158,4 +181,8 @@ impl History {
         ))?;
         counted.query_map(&*self.filter.parameters(&[(":fault", &id)]), tally)?.collect()
     }
+}
+
+fn tally(row: &Row) -> Result<Tally> {
+    Ok(Tally { name: row.get(0)?, count: count(row, 1)? })
 }

@@ -14,6 +14,8 @@ use crate::phrases;
 use crate::phrases::summary_with_count;
 use crate::text::particulars;
 
+/// The console has the same colours.
+pub const PALETTE: &str = include_str!("palette.css");
 const STYLE: &str = include_str!("style.css");
 const MOST_WARNINGS: usize = 100;
 
@@ -67,7 +69,7 @@ pub fn render(diagnosis: &Diagnosis) -> String {
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 meta name="referrer" content="no-referrer";
                 title { (phrases::headline(diagnosis)) }
-                style { (PreEscaped(STYLE)) }
+                style { (PreEscaped(PALETTE)) (PreEscaped(STYLE)) }
             }
             body {
                 (verdict(diagnosis))

@@ -15,6 +15,10 @@ pub fn read(field: &Field) -> Option<BTreeSet<Capability>> {
         section.read("baselineCapabilitySet", baseline).unwrap_or_else(Capability::all);
     let more = section.read("additionalEnabledCapabilities", Field::items);
     enabled.extend(more.iter().flatten().filter_map(capability));
+    // Nobody could open it otherwise.
+    if enabled.contains(&Capability::Console) {
+        enabled.insert(Capability::Authentication);
+    }
     Some(enabled)
 }
 

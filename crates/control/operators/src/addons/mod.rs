@@ -2,6 +2,7 @@
 
 mod add_on_server;
 mod authentication;
+mod console;
 mod dns;
 mod image_registry;
 mod ingress;
@@ -20,7 +21,7 @@ use garboard_config::Capability;
 
 use crate::framework::AddOn;
 
-const ALL: [AddOn; 13] = [
+const ALL: [AddOn; 14] = [
     network::ADD_ON,
     dns::ADD_ON,
     ingress::ADD_ON,
@@ -34,6 +35,7 @@ const ALL: [AddOn; 13] = [
     image_registry::ADD_ON,
     monitoring::ADD_ON,
     load_balancer::ADD_ON,
+    console::ADD_ON,
 ];
 
 /// Those of a cluster with these capabilities.

@@ -1,5 +1,7 @@
 //! What the add-ons share within the server.
 
+use ::http::HeaderValue;
+use ::http::header::CONTENT_SECURITY_POLICY;
 use anyhow::Result;
 use axum::extract::Request;
 use axum::response::Response;
@@ -45,6 +47,9 @@ impl Server {
     pub async fn pass_to_api(&self, request: Request) -> Answer<Response> {
         let path = request.uri().path_and_query().map_or("/", |it| it.as_str());
         let url = http::local_url(ports::API, path);
-        http::forward(&self.anonymous, &url, request).await
+        let mut response = http::forward(&self.anonymous, &url, request).await?;
+        // A pod can answer through the API's proxy, and its page must not share the console's origin.
+        response.headers_mut().insert(CONTENT_SECURITY_POLICY, HeaderValue::from_static("sandbox"));
+        Ok(response)
     }
 }

@@ -1,7 +1,6 @@
 //! `manifests/`: the release's manifests, and whatever the user adds or edits.
 
 mod machine_configs;
-mod parse;
 mod secrets;
 mod webhooks;
 
@@ -44,7 +43,9 @@ fn read(dir: &InstallDir, release: &[(String, String)]) -> Result<Manifests> {
         }
         let content =
             std::fs::read(dir.join(&name)).with_context(|| format!("cannot read {name}"))?;
-        match parse::objects(&content).and_then(machine_configs::checked).and_then(secrets::checked)
+        match garboard_api::manifest_file::objects(&content)
+            .and_then(machine_configs::checked)
+            .and_then(secrets::checked)
         {
             Err(error) => errors.push(format!("{name}: {error:#}")),
             Ok(objects) => {

@@ -72,6 +72,10 @@ impl Objects {
         objects
     }
 
+    pub fn unread(why: &anyhow::Error) -> Self {
+        Self { missing: vec![format!("{MISSING_FROM_API}objects: {why:#}")], ..Self::default() }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.lists.is_empty()
     }

@@ -67,7 +67,8 @@ pub async fn visit(sources: &Sources, host: &Member, deadline: Instant) -> Resul
 async fn login(sources: &Sources, host: &Member) -> Result<Command> {
     let mut ssh = Command::new("ssh");
     ssh.arg("-oBatchMode=yes");
-    match sources.platform.shell(host, &["sh".into()]).await {
+    let workstation = sources.workstation.as_ref().context("only the installer has a login")?;
+    match workstation.login(host).await {
         Ok(known) => {
             ssh.args(known.get_args());
             known.get_current_dir().map(|dir| ssh.current_dir(dir));

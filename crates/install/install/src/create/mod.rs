@@ -38,7 +38,7 @@ pub use by_kubeconfig::change as by_kubeconfig;
 pub use ignition::ignition_configs;
 pub use options::Options;
 pub use preflight::{Finding, preflight};
-pub(crate) use record::next_add_ons;
+pub(crate) use record::wanted_cluster;
 
 pub async fn cluster(session: &Session, options: &Options<'_>) -> Result<(), Failure> {
     let store = session.lock().await?;

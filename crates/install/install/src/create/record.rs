@@ -1,7 +1,7 @@
 //! The record of the cluster that the config asks for.
 
 use anyhow::{Result, ensure};
-use garboard_api::{AddOnSettings, ClusterSpec, Revision};
+use garboard_api::{ClusterSpec, Revision};
 use garboard_assets::catalog::{
     AdminCertificate, ClusterId, InstallerCertificate, Keys, KubeadminPassword,
 };
@@ -19,11 +19,13 @@ pub fn next_record(
     config: InstallConfig,
     earlier: Option<&Record>,
 ) -> Result<Record, Failure> {
-    let mut cluster = cluster_spec(&config, &store.get::<ClusterId>(&())?);
+    if let Some(earlier) = earlier {
+        change::ensure_no_capability_goes(&earlier.cluster, &config)
+            .during(FailureKind::InstallConfig)?;
+    }
+    let mut cluster = wanted_cluster(store, &config, earlier)?;
     let keys = store.get::<Keys>(&())?;
     cluster.admin_certificates = store.get::<AdminCertificate>(&&keys)?.trust_anchors();
-    cluster.add_ons = next_add_ons(store, &config, earlier.map(|earlier| &earlier.cluster))
-        .during(FailureKind::InstallConfig)?;
     store.get::<InstallerCertificate>(&&keys)?;
     let present: Vec<_> = earlier
         .iter()
@@ -44,25 +46,22 @@ pub fn next_record(
     Ok(record)
 }
 
-/// `present` is the cluster as it is, where its agents are to stay.
-pub fn next_add_ons(
+/// The cluster that the config asks for. One of the first release gets its add-ons only with new agents, in an upgrade.
+pub fn wanted_cluster(
     store: &mut Store,
     config: &InstallConfig,
-    present: Option<&ClusterSpec>,
-) -> Result<Option<AddOnSettings>> {
-    if let Some(present) = present {
-        if present.add_ons.is_none() {
-            return Ok(None);
-        }
-        change::ensure_no_capability_goes(present, config)?;
+    earlier: Option<&Record>,
+) -> Result<ClusterSpec> {
+    let mut cluster = cluster_spec(config, &store.get::<ClusterId>(&())?);
+    if earlier.is_some_and(|earlier| earlier.cluster.add_ons.is_none()) {
+        cluster.add_ons = None;
     }
-    let mut add_ons = cluster_spec(config, &store.get::<ClusterId>(&())?).add_ons;
-    if let Some(add_ons) =
-        add_ons.as_mut().filter(|it| it.capabilities.contains(&Capability::Authentication))
+    if let Some(add_ons) = &mut cluster.add_ons
+        && add_ons.capabilities.contains(&Capability::Authentication)
     {
         add_ons.kubeadmin_hash = Some(store.get::<KubeadminPassword>(&())?.hash);
     }
-    Ok(add_ons)
+    Ok(cluster)
 }
 
 /// The config's settings, with the software that the cluster has. A new cluster's comes with its release.

@@ -2,13 +2,17 @@
 
 use std::net::Ipv4Addr;
 use std::path::PathBuf;
+use std::process::Command;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use async_trait::async_trait;
 use garboard_api::Member;
 use garboard_config::Role;
 use garboard_diagnose::Input;
-use garboard_gather::{Bundle, Secrets, Sources};
+use garboard_gather::{Bundle, Secrets, Sources, Workstation};
+use garboard_platform::Platform;
 
 use super::diagnosis::{analyze, save, show};
 use crate::cluster::Cluster;
@@ -53,10 +57,28 @@ pub(super) async fn sources(session: &Session, cluster: &Cluster) -> Sources {
     Sources {
         hosts: hosts.ok().and_then(Result::ok).unwrap_or_default(),
         agents: cluster.agents.clone(),
-        platform: cluster.platform.clone(),
         api: cluster.api.clone(),
-        installer_log: session.dir.join(InstallDir::LOG),
+        workstation: Some(Box::new(ThisMachine {
+            platform: cluster.platform.clone(),
+            log: session.dir.join(InstallDir::LOG),
+        })),
         ssh_keys: Vec::new(),
+    }
+}
+
+struct ThisMachine {
+    platform: Arc<dyn Platform>,
+    log: PathBuf,
+}
+
+#[async_trait]
+impl Workstation for ThisMachine {
+    fn logs(&self) -> Vec<(String, PathBuf)> {
+        [self.platform.outside_logs(), vec![(InstallDir::LOG.into(), self.log.clone())]].concat()
+    }
+
+    async fn login(&self, host: &Member) -> Result<Command> {
+        self.platform.shell(host, &["sh".into()]).await
     }
 }
 

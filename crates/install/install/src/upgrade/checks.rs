@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use garboard_cluster::{ClusterOperator, promptly};
+use garboard_cluster::{ClusterOperator, ConditionType, promptly};
 use garboard_config::KubernetesVersion;
 use garboard_release::{Manifest, Release, Role};
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use kube::{Api, ResourceExt};
+use tokio::time::Instant;
 
 use super::fleet::{Fleet, Host};
 use crate::Session;
@@ -18,6 +19,7 @@ const MB: u64 = 1_000_000;
 /// For the agent and its archive, and to spare.
 const MARGIN: u64 = 400 * MB;
 const METRICS_TIMEOUT: Duration = Duration::from_secs(60);
+const SETTLING: Duration = Duration::from_secs(60);
 /// An API server that has just started turns away the first request for each custom resource.
 const RETRIES: u32 = 3;
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
@@ -92,16 +94,35 @@ async fn health(cluster: &Cluster, fleet: &Fleet) -> Result<Vec<String>> {
     let problem = |host: &Host| Some(format!("{}: {}", host.member.name, host.problem.as_ref()?));
     let mut findings: Vec<_> = fleet.0.iter().filter_map(problem).collect();
     let operators = Api::<ClusterOperator>::all(cluster.reader.clone());
-    for operator in promptly(operators.list(&Default::default())).await? {
-        let conditions = &operator.status().conditions;
-        // Another upgrade is the way out of one that was rolled back.
-        if !conditions.are_settled() && !conditions.report_a_rollback() {
-            let message = conditions.headline().map_or("it has not reported", |it| &it.message);
-            findings
-                .push(format!("the {} operator is not settled: {message}", operator.name_any()));
-        }
+    let list = async || Ok(promptly(operators.list(&Default::default())).await?.items);
+    for operator in unsettled(list).await? {
+        let headline = operator.status().conditions.headline();
+        let message = headline.map_or("it has not reported", |it| &it.message);
+        findings.push(format!("the {} operator is not settled: {message}", operator.name_any()));
     }
     Ok(findings)
+}
+
+/// On a busy cluster some probe is slow now and then, so operators that are not Degraded get time to settle.
+async fn unsettled<F>(list: impl Fn() -> F) -> Result<Vec<ClusterOperator>>
+where
+    F: Future<Output = Result<Vec<ClusterOperator>>>,
+{
+    let deadline = Instant::now() + SETTLING;
+    loop {
+        let mut operators = list().await?;
+        // Another upgrade is the way out of one that was rolled back.
+        operators.retain(|operator| {
+            let conditions = &operator.status().conditions;
+            !conditions.are_settled() && !conditions.report_a_rollback()
+        });
+        let is_degraded =
+            |it: &ClusterOperator| it.status().conditions.holds(ConditionType::Degraded);
+        if operators.is_empty() || operators.iter().any(is_degraded) || Instant::now() >= deadline {
+            return Ok(operators);
+        }
+        tokio::time::sleep(RETRY_PAUSE).await;
+    }
 }
 
 /// Each API server counts its own requests, since it started.
@@ -186,7 +207,32 @@ async fn disruption_budgets(
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
+
+    /// How many operators are found unsettled and after how many seconds, if one has `condition` for `seconds`.
+    async fn judged(condition: &str, seconds: u64) -> (usize, u64) {
+        let start = Instant::now();
+        let list = async || {
+            let holds = |kind| {
+                kind == "Available" || kind == condition && start.elapsed().as_secs() < seconds
+            };
+            let conditions = ["Available", "Progressing", "Degraded"].map(|kind| {
+                json!({"type": kind, "status": if holds(kind) { "True" } else { "False" }, "reason": "", "message": ""})
+            });
+            let operator = json!({"apiVersion": "", "kind": "", "metadata": {}, "spec": {}, "status": {"conditions": conditions}});
+            Ok(vec![serde_json::from_value(operator)?])
+        };
+        (unsettled(list).await.unwrap().len(), start.elapsed().as_secs())
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn an_operator_gets_a_minute_to_settle_unless_it_is_degraded() {
+        assert_eq!(judged("Progressing", 10).await, (0, 10));
+        assert_eq!(judged("Progressing", 100).await, (1, 60));
+        assert_eq!(judged("Degraded", 100).await, (1, 0));
+    }
 
     #[test]
     fn only_an_api_that_the_target_lacks_is_a_finding() {

@@ -167,7 +167,7 @@ impl Upgrade<'_> {
             .await?;
         self.cluster.platform.adopt_this_program()?;
         record.cluster.platform_digest = platform_digest(&config);
-        record.cluster.add_ons = create::next_add_ons(self.store, &config, None)?;
+        record.cluster.add_ons = create::wanted_cluster(self.store, &config, None)?.add_ons;
         (record.config, record.cluster.revision) = (config, Some(target));
         let endpoints = record.endpoints.clone().context("the cluster has no endpoints")?;
         self.send_config(record).await?;

@@ -195,7 +195,18 @@ pub(crate) async fn operators(
         url.map(|(_, url)| format!(" at {url}")).unwrap_or_default()
     );
     let wait = Wait::announce(session, INSTALL_DEADLINE, "the cluster to initialize", &goal);
-    settle(session, cluster, &wait, unfinished).await.during(FailureKind::Initialization)
+    settle(session, cluster, &wait, unfinished).await.during(FailureKind::Initialization)?;
+    publish_console(session, cluster).await;
+    Ok(())
+}
+
+/// The cluster cannot know by which address this machine reaches it.
+async fn publish_console(session: &Session, cluster: &Cluster) {
+    if let Some(url) = summary::console_url(&cluster.record)
+        && let Err(error) = garboard_cluster::console::publish(&cluster.api, &url).await
+    {
+        session.reporter.warn(format!("`oc whoami --show-console` may not give {url}: {error:#}"));
+    }
 }
 
 pub(crate) async fn upgrade(session: &Session, cluster: &Cluster) -> Result<(), Failure> {
@@ -208,7 +219,9 @@ pub(crate) async fn upgrade(session: &Session, cluster: &Cluster) -> Result<(), 
         "the upgrade",
         &format!("the upgrade to {}", spec.version()),
     );
-    settle(session, cluster, &wait, || None).await.during(FailureKind::Upgrade)
+    settle(session, cluster, &wait, || None).await.during(FailureKind::Upgrade)?;
+    publish_console(session, cluster).await;
+    Ok(())
 }
 
 /// For one who cannot ask the hosts: until the operators say that all of them have `spec`, and are well.

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use anyhow::Result;
+use axum::Json;
 use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use axum::{Extension, Json};
 use futures::TryStreamExt;
 use garboard_api::AgentCaller;
 use http::StatusCode;
@@ -40,30 +40,23 @@ impl IntoResponse for Failure {
     }
 }
 
-pub async fn installer_only(
-    Extension(caller): Extension<AgentCaller>,
-    request: Request,
-    next: Next,
-) -> Response {
-    match caller {
-        AgentCaller::Installer => next.run(request).await,
-        AgentCaller::Monitoring | AgentCaller::Operators => {
-            (StatusCode::FORBIDDEN, "only the installer may do this").into_response()
-        }
-    }
+pub async fn installer_only(request: Request, next: Next) -> Response {
+    only(&[AgentCaller::Installer], request, next).await
 }
 
-pub async fn not_for_monitoring(
-    Extension(caller): Extension<AgentCaller>,
-    request: Request,
-    next: Next,
-) -> Response {
-    match caller {
-        AgentCaller::Installer | AgentCaller::Operators => next.run(request).await,
-        AgentCaller::Monitoring => {
-            (StatusCode::FORBIDDEN, "monitoring may only read metrics").into_response()
-        }
+pub async fn installer_or_operators(request: Request, next: Next) -> Response {
+    only(&[AgentCaller::Installer, AgentCaller::Operators], request, next).await
+}
+
+pub async fn installer_or_console(request: Request, next: Next) -> Response {
+    only(&[AgentCaller::Installer, AgentCaller::Console], request, next).await
+}
+
+async fn only(callers: &[AgentCaller], request: Request, next: Next) -> Response {
+    if request.extensions().get().is_some_and(|caller| callers.contains(caller)) {
+        return next.run(request).await;
     }
+    (StatusCode::FORBIDDEN, format!("this is only for {callers:?}")).into_response()
 }
 
 pub async fn receive(host: &Host, body: Body) -> Result<TempPath> {

@@ -14,7 +14,9 @@ use garboard_api::agent::{
 use garboard_api::{HostConfig, Member};
 use garboard_sys::net::{Endpoint, RequestError, dns};
 
-use super::handling::{Answer, Failure, Shared, installer_only, not_for_monitoring};
+use super::handling::{
+    Answer, Failure, Shared, installer_only, installer_or_console, installer_or_operators,
+};
 use crate::state::Host;
 use crate::{evidence, health};
 
@@ -26,7 +28,6 @@ const LARGEST_JSON: usize = 128 << 20;
 pub fn router(host: Arc<Host>) -> Router {
     let for_the_installer = Router::new()
         .route(routes::RETRY, post(retry))
-        .route(routes::EVIDENCE, post(collect_evidence))
         .route_layer(middleware::from_fn(installer_only));
     Router::new()
         .route(routes::STATUS, get(status))
@@ -39,7 +40,11 @@ pub fn router(host: Arc<Host>) -> Router {
         .merge(super::images::router())
         .merge(super::revision::router())
         .merge(for_the_installer)
-        .route_layer(middleware::from_fn(not_for_monitoring))
+        .route_layer(middleware::from_fn(installer_or_operators))
+        .route(
+            routes::EVIDENCE,
+            post(collect_evidence).route_layer(middleware::from_fn(installer_or_console)),
+        )
         .route(routes::METRICS, get(metrics))
         .layer(DefaultBodyLimit::max(LARGEST_JSON))
         .with_state(host)

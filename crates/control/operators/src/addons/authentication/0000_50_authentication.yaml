@@ -143,7 +143,7 @@ kind: ClusterRole
 metadata: {name: "garboard:operator:authentication"}
 rules:
 - {apiGroups: [config.openshift.io], resources: [oauths], verbs: [get, list, watch]}
-- {apiGroups: [user.openshift.io], resources: [users], verbs: [get, create, update]}
+- {apiGroups: [user.openshift.io], resources: [users], verbs: [get, list, create, update]}
 - {apiGroups: [user.openshift.io], resources: [groups], verbs: [list, watch]}
 - {apiGroups: [apiregistration.k8s.io], resources: [apiservices], resourceNames: [v1.oauth.openshift.io], verbs: [list, watch, create, patch]}
 ---

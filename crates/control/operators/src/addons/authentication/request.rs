@@ -17,6 +17,8 @@ pub enum ClientId {
     /// A page that shows a token.
     #[serde(rename = "openshift-browser-client")]
     Browser,
+    #[serde(rename = "console")]
+    Console,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -80,12 +82,20 @@ impl AuthorizationRequest {
             .map(Url::parse)
             .transpose()
             .context("redirect_uri is not a URL")?;
-        if self.client_id != ClientId::Cli {
-            let own = Url::parse(&format!("{issuer}/oauth/token/implicit"))?;
+        let (own_path, gets_only_codes) = match self.client_id {
+            ClientId::Challenging | ClientId::Browser => (Some("/oauth/token/implicit"), false),
+            ClientId::Console => (Some("/console/callback"), true),
+            ClientId::Cli => (None, true),
+        };
+        ensure!(
+            !gets_only_codes || self.response_type == ResponseType::Code,
+            "this client gets only a code"
+        );
+        if let Some(path) = own_path {
+            let own = Url::parse(&format!("{issuer}{path}"))?;
             ensure!(asked.is_none_or(|asked| asked == own), "this client's redirect_uri is {own}");
             return Ok(own);
         }
-        ensure!(self.response_type == ResponseType::Code, "this client gets only a code");
         let is_loopback = |url: &Url| {
             let port = url.port().unwrap_or_default();
             ["127.0.0.1", "[::1]"]
@@ -136,7 +146,9 @@ mod tests {
             "https://api.test:6444.evil.test/oauth/token/implicit",
             "//evil.test",
         ] {
-            for client in [ClientId::Cli, ClientId::Challenging, ClientId::Browser] {
+            for client in
+                [ClientId::Cli, ClientId::Challenging, ClientId::Browser, ClientId::Console]
+            {
                 assert!(request(client, redirect).destination(ISSUER).is_err(), "{redirect}");
             }
         }

@@ -51,9 +51,12 @@ pub struct Holder {
     pub uid: String,
 }
 
-pub async fn admit(client: &Client, provider: &Provider, identity: Identity) -> Answer<Holder> {
-    let (api, name) = (Api::<UserObject>::all(client.clone()), object_name(&identity.user_name));
-    let present = promptly(api.get_opt(&name)).await?;
+pub async fn admit(client: &Client, provider: &Provider, mut identity: Identity) -> Answer<Holder> {
+    let api = Api::<UserObject>::all(client.clone());
+    let users = promptly(api.list(&Default::default())).await?.items;
+    identity.user_name = lasting_name(users.iter().map(|user| &user.spec), provider, &identity);
+    let name = object_name(&identity.user_name);
+    let present = users.into_iter().find(|user| user.name_any() == name);
     let fields = fields(present.as_ref().map(|it| &it.spec), provider, identity)
         .map_err(Failure::forbidden)?;
     let user = match present {
@@ -65,6 +68,21 @@ pub async fn admit(client: &Client, provider: &Provider, identity: Identity) -> 
         }
     };
     Ok(Holder { uid: user.uid().unwrap_or_default(), name: user.spec.user_name })
+}
+
+/// An identity keeps the user that it first had, though its owner may change the name that the provider asserts.
+fn lasting_name<'a>(
+    mut users: impl Iterator<Item = &'a UserFields>,
+    provider: &Provider,
+    identity: &Identity,
+) -> String {
+    let key = identity_key(provider, &identity.id);
+    let own = users.find(|user| user.identities.contains(&key));
+    own.map_or(&identity.user_name, |user| &user.user_name).clone()
+}
+
+fn identity_key(provider: &Provider, id: &str) -> String {
+    format!("{}:{id}", provider.name)
 }
 
 fn fields(
@@ -82,7 +100,7 @@ fn fields(
     groups.retain(|group| {
         !["system:", "garboard:"].iter().any(|start| group.trim().starts_with(start))
     });
-    let identity = format!("{}:{id}", provider.name);
+    let identity = identity_key(provider, &id);
     let mut identities = present.map(|it| it.identities.clone()).unwrap_or_default();
     if !identities.contains(&identity) {
         ensure!(
@@ -143,6 +161,15 @@ mod tests {
             fields(Some(&ann), &provider("b", "add"), identity("ann")).unwrap().identities,
             ["a:ann", "b:ann"]
         );
+    }
+
+    #[test]
+    fn whoever_changes_their_name_at_the_provider_stays_the_same_user() {
+        let company = provider("a", "claim");
+        let users = [fields(None, &company, identity("ann")).unwrap()];
+        let renamed = Identity { user_name: "bob".into(), ..identity("ann") };
+        assert_eq!(lasting_name(users.iter(), &company, &renamed), "ann");
+        assert_eq!(lasting_name(users.iter(), &provider("b", "claim"), &renamed), "bob");
     }
 
     #[test]

@@ -220,7 +220,14 @@ async fn delete(
         namespace: Some(&name),
     };
     projects.server.access.require(&user, right).await?;
-    let parameters = DeleteParams { dry_run: options.is_dry_run(&body), ..DeleteParams::default() };
+    let asked = &serde_json::from_slice::<Value>(&body).unwrap_or_default()["preconditions"];
+    let [uid, resource_version] =
+        ["uid", "resourceVersion"].map(|field| asked[field].as_str().map(String::from));
+    let parameters = DeleteParams {
+        dry_run: options.is_dry_run(&body),
+        preconditions: Some(kube::api::Preconditions { uid, resource_version }),
+        ..DeleteParams::default()
+    };
     projects.api.delete(&name, &parameters).await.map_err(refusal)?;
     Ok(success())
 }

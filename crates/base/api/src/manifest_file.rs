@@ -2,20 +2,31 @@
 
 use anyhow::{Result, ensure};
 use serde_json::Value;
+use serde_saphyr::Budget;
 
 /// The fields that the API server fills, and refuses or ignores in what `kubectl get` saved.
 const SERVER_FIELDS: [&str; 5] =
     ["creationTimestamp", "generation", "managedFields", "resourceVersion", "uid"];
 
+/// Of the administrator's own file. Definitions are often larger than the parser's limits.
 pub fn objects(content: &[u8]) -> Result<Vec<Value>> {
+    parse(content, None)
+}
+
+/// Of text that any user may send.
+pub fn objects_within_limits(content: &[u8]) -> Result<Vec<Value>> {
+    parse(content, Some(Budget::default()))
+}
+
+fn parse(content: &[u8], budget: Option<Budget>) -> Result<Vec<Value>> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(content);
     ensure!(!malformed, "it is not UTF-8 text: save it as UTF-8");
     let mut options = serde_saphyr::Options::default();
     // As kubectl reads them: `defaultMode: 0644` is octal.
     options.legacy_octal_numbers = true;
-    // A snippet could quote a Secret, and definitions are often larger than the default budget.
+    // A snippet could quote a Secret.
     options.with_snippet = false;
-    options.budget = None;
+    options.budget = budget;
     // The API has keys such as `y` and `on`, which the older rules would turn into booleans.
     options.strict_booleans = true;
     let documents: Vec<Value> = serde_saphyr::from_multiple_with_options(&text, options)?;

@@ -81,7 +81,11 @@ impl Workload {
     }
 
     pub fn why_not_running(&self, pod: &Pod) -> Problem {
-        let warning = self.latest_warning(|event| event.involved_object.uid == pod.metadata.uid);
+        // While the scheduler's warning holds, the pod's condition repeats it.
+        let warning = self.latest_warning(|event| {
+            event.involved_object.uid == pod.metadata.uid
+                && event.reason.as_deref() != Some("FailedScheduling")
+        });
         let (reason, detail) = explain(pod, &warning);
         Problem::new(reason, format!("Pod {}", self.label(pod)), detail)
     }

@@ -52,7 +52,7 @@ impl Platform for ScriptedProvider {
     ) -> Result<Provisioned> {
         let names = bundles.iter().map(|bundle| bundle.config.host.name.clone());
         names.clone().try_for_each(|name| self.act(format!("provision {name}")))?;
-        let endpoints = Endpoints { api: Vec::new(), https: None, http: None, login: None };
+        let endpoints = Endpoints::default();
         Ok(Provisioned { new_hosts: names.collect(), endpoints })
     }
 

@@ -84,7 +84,7 @@ fn record(masters: u32, workers: u32) -> Result<Record> {
         images: Default::default(),
     };
     (cluster.generation, cluster.revision) = (1, Some(Revision::new(software, &config)));
-    let members = members::plan(&config, &cluster, &[])?;
+    let members = members::plan(&config, &cluster, &[], &[], None)?;
     Ok(Record {
         generations: [1].into(),
         has_etcd: true,

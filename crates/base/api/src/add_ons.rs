@@ -1,6 +1,6 @@
 //! The add-ons' settings, and what the agent hands to the process that serves them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::Ipv4Addr;
 
 use garboard_config::{Capability, VirtualAddresses};
@@ -25,6 +25,29 @@ pub struct AddOnSettings {
     pub platform_publishes_services: bool,
     /// bcrypt's, of a random password.
     pub kubeadmin_hash: Option<String>,
+    /// Nothing where the hosts are the user's.
+    #[serde(default)]
+    pub provider: Option<ProviderSpec>,
+}
+
+/// Who makes the cluster's machines, and how its control plane reaches them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum ProviderSpec {
+    Aws(AwsSpec),
+    Local,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AwsSpec {
+    pub region: String,
+    #[serde(rename = "infraID")]
+    pub infra_id: String,
+    pub cluster_domain: String,
+    pub hosted_zone: Option<String>,
+    pub service_endpoints: BTreeMap<String, String>,
+    pub user_tags: BTreeMap<String, String>,
 }
 
 /// Any change restarts the server, so it holds no more of the cluster's configuration than that needs.

@@ -94,6 +94,35 @@ pub enum Fact {
     AddressNotHeld {
         address: String,
     },
+    CloudQuotaReached {
+        action: String,
+        code: String,
+    },
+    CloudPermissionDenied {
+        action: String,
+    },
+    CloudCredentialsRefused {
+        code: String,
+    },
+    CloudLacksCapacity {
+        code: String,
+    },
+    CloudCallFailed {
+        action: String,
+        code: String,
+    },
+    CloudRecordLate {
+        name: String,
+    },
+    FirewallRuleMissing {
+        group: String,
+        ports: String,
+        purpose: String,
+    },
+    InstanceNotRunning {
+        host: String,
+        state: String,
+    },
     /// One that a later release reports.
     #[serde(other)]
     Unknown,

@@ -11,6 +11,7 @@ use crate::HostConfig;
 #[serde(rename_all = "camelCase")]
 pub struct OperatorsConfig {
     pub config: HostConfig,
+    pub layout: crate::Layout,
     pub agent_ca: String,
     pub agent_client: KeyPair,
     /// With its key, to sign the operators' own certificates, the router's and kube-proxy's.

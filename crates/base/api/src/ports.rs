@@ -25,4 +25,5 @@ pub const MACHINE_CONFIG_SERVER: u16 = 22623;
 pub const NODE_EXPORTER: u16 = 9980;
 pub const PROMETHEUS: u16 = 9982;
 pub const SCHEDULER: u16 = 10259;
+pub const SSH: u16 = 22;
 pub const VXLAN: u16 = 4789;

@@ -126,6 +126,10 @@ impl ClusterSpec {
         self.capabilities().is_some_and(|enabled| enabled.contains(&capability))
     }
 
+    pub fn provider(&self) -> Option<&crate::ProviderSpec> {
+        self.add_ons.as_ref()?.provider.as_ref()
+    }
+
     pub fn virtual_addresses(&self) -> VirtualAddresses {
         self.add_ons.as_ref().map(|add_ons| add_ons.virtual_addresses.clone()).unwrap_or_default()
     }
@@ -145,8 +149,19 @@ impl ClusterSpec {
     /// Nothing for a control-plane host, or where the config describes no pools.
     pub fn pool_of(&self, host: &Member) -> Option<&WorkerPool> {
         let pools = || self.worker_pools.iter().filter(|_| !host.is_master());
-        let listed = pools().find(|pool| pool.hosts.contains(&host.name));
+        // A host that a provider makes is named after its pool.
+        let namesake = self.provider().and(host.name.rsplit_once('-')).map(|(pool, _)| pool);
+        let listed =
+            pools().find(|pool| pool.hosts.contains(&host.name) || namesake == Some(&pool.name));
         listed.or_else(|| pools().find(|pool| pool.name == WorkerPool::DEFAULT))
+    }
+
+    /// Each pool of workers, with the size that the config gives it.
+    pub fn pool_sizes(&self) -> Vec<(&str, u32)> {
+        match &self.worker_pools[..] {
+            [] => vec![(WorkerPool::DEFAULT, self.worker_replicas)],
+            pools => pools.iter().map(|pool| (pool.name.as_str(), pool.replicas)).collect(),
+        }
     }
 
     /// The name of the host's MachineConfigPool.

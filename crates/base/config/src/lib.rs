@@ -4,6 +4,7 @@
 //! and each module of `sections` reads one part of it through `field`, which collects the problems.
 
 mod add_ons;
+mod aws;
 mod backups;
 mod document;
 mod field;
@@ -18,6 +19,7 @@ mod version;
 mod yaml;
 
 pub use add_ons::{Capability, VirtualAddresses};
+pub use aws::{AwsMachines, AwsPlatform, RootVolume, Spot};
 pub use backups::{BackupSchedule, Backups};
 pub use model::*;
 pub use parse::{Outcome, parse, parse_kubelet_settings};

@@ -93,6 +93,7 @@ pub enum NetworkType {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Platform {
+    Aws(crate::AwsPlatform),
     Local(LocalPlatform),
     None(NonePlatform),
 }

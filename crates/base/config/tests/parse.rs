@@ -198,7 +198,7 @@ fn each_fault_gets_one_error_that_names_it() {
         ("baseDomain", "baseDomian", "did you mean baseDomain?"),
         ("demo", "Demo", "capital letters"),
         ("v1", "v2", "write v1"),
-        ("  none:", "  aws:", "does not have the aws platform"),
+        ("  none:", "  azure:", "does not have the azure platform"),
         (
             "w0",
             "m0",
@@ -447,5 +447,54 @@ fn a_virtual_address_is_one_that_nothing_else_has() {
             "{fields}: {:?}",
             outcome.problems
         );
+    }
+}
+
+fn aws(platform: &str, rest: &str) -> String {
+    format!("{HEAD}platform: {{aws: {{region: eu-west-1, {platform}}}}}\n{rest}\n")
+}
+
+#[test]
+fn a_pool_on_aws_takes_what_it_leaves_out_from_the_default() {
+    let config = valid(aws(
+        "amiID: ami-0123abcd, defaultMachinePlatform: {type: c6i.large, rootVolume: {size: 60}}",
+        "compute: [{name: worker, platform: {aws: {zones: [eu-west-1b], rootVolume: {type: gp2}, spotMarketOptions: {}}}}]",
+    ));
+    let Platform::Aws(platform) = config.platform else { panic!("{:?}", config.platform) };
+    let root_volume =
+        |kind: &str| RootVolume { size_gib: 60, volume_type: kind.into(), iops: None };
+    let master = AwsMachines {
+        zones: Vec::new(),
+        instance_type: "c6i.large".into(),
+        image: Some("ami-0123abcd".into()),
+        root_volume: root_volume("gp3"),
+        spot: None,
+    };
+    assert_eq!(platform.pools["master"], master);
+    let (zones, spot) = (vec!["eu-west-1b".into()], Some(Spot::default()));
+    let worker = AwsMachines { zones, spot, root_volume: root_volume("gp2"), ..master };
+    assert_eq!(platform.pools["worker"], worker);
+}
+
+#[test]
+fn what_aws_cannot_give_is_refused_by_name() {
+    let cases = [
+        ("publicIpv4Pool: pool-1", "", "does not support publicIpv4Pool"),
+        ("lbType: Classic", "", "network load balancers only"),
+        ("subnets: [vpc-0123abcd]", "", "subnet-0123abcd"),
+        ("hostedZone: Z1", "", "needs a VPC of your own"),
+        ("userTags: {Name: mine}", "", "sets this tag"),
+        ("userTags: {team: a<b}", "", "would refuse this tag"),
+        ("defaultMachinePlatform: {zones: [us-east-1a]}", "", "zone of eu-west-1"),
+        ("defaultMachinePlatform: {rootVolume: {type: io2}}", "", "needs iops"),
+        ("", "publish: Internal", "nothing could reach"),
+        (
+            "",
+            "controlPlane: {name: master, platform: {aws: {spotMarketOptions: {}}}}",
+            "only workers",
+        ),
+    ];
+    for (platform, rest, expected) in cases {
+        assert_only(Severity::Error, &aws(platform, rest), expected);
     }
 }

@@ -100,6 +100,14 @@ pub async fn within<T>(limit: Duration, call: impl Future<Output = kube::Result<
     answer.map_err(|error| anyhow!(describe(&error)))
 }
 
+pub async fn absent_is_fine<T>(call: impl Future<Output = kube::Result<T>>) -> kube::Result<()> {
+    match call.await {
+        Ok(_) => Ok(()),
+        Err(kube::Error::Api(status)) if status.is_not_found() => Ok(()),
+        Err(error) => Err(error),
+    }
+}
+
 /// The server's own words, or the chain of causes if it did not answer.
 pub fn describe(error: &kube::Error) -> String {
     if let kube::Error::Api(status) = error {

@@ -7,7 +7,7 @@ use garboard_api::Member;
 use garboard_config::Role;
 use garboard_pki::JoinToken;
 use ipnet::Ipv4Net;
-use k8s_openapi::api::core::v1::Secret;
+use k8s_openapi::api::core::v1::{Node, Secret};
 use kube::{Api, Client, CustomResource, ResourceExt};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -37,6 +37,13 @@ impl Host {
         let hosts =
             crate::promptly(Api::<Self>::all(client.clone()).list(&Default::default())).await?;
         Ok(hosts.iter().map(Self::member).collect())
+    }
+
+    /// Deletes a host's Node, and then its Host, whose presence marks the job as unfinished.
+    pub async fn forget(client: &Client, name: &str) -> Result<()> {
+        let (nodes, hosts) = (Api::<Node>::all(client.clone()), Api::<Self>::all(client.clone()));
+        crate::promptly(crate::absent_is_fine(nodes.delete(name, &Default::default()))).await?;
+        crate::promptly(crate::absent_is_fine(hosts.delete(name, &Default::default()))).await
     }
 
     pub async fn register(client: &Client, member: &Member) -> Result<()> {

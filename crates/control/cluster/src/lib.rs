@@ -10,12 +10,13 @@ mod managed_fields;
 pub mod names;
 mod node;
 mod status;
+pub mod volumes;
 mod watch;
 
 pub use cache::Cache;
 pub use client::{
-    WriteError, apply, apply_status, client, client_by_name, client_with_token, describe, promptly,
-    retrying_client, within,
+    WriteError, absent_is_fine, apply, apply_status, client, client_by_name, client_with_token,
+    describe, promptly, retrying_client, within,
 };
 pub use config::ClusterConfig;
 pub use host::{Host, join_token_secret};

@@ -17,7 +17,8 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
 use garboard_agent_client::Agents;
-use garboard_api::{AddOnServerConfig, OperatorsConfig};
+use garboard_api::{AddOnServerConfig, Layout, OperatorsConfig};
+use garboard_provider::Provider;
 use garboard_sys::net::Direct;
 use garboard_sys::{files, logfmt};
 use serde::de::DeserializeOwned;
@@ -28,8 +29,12 @@ use crate::framework::readiness::mark_ready;
 use crate::framework::{Account, Accounts, Context, Leadership, Reports, Starter};
 
 /// Runs until it loses the lead. The agent then starts it again, as a candidate.
-pub async fn run(config_path: &Path) -> Result<()> {
+pub async fn run(
+    config_path: &Path,
+    open_provider: fn(&Layout) -> Result<Option<Provider>>,
+) -> Result<()> {
     let config: OperatorsConfig = start(config_path)?;
+    let provider = open_provider(&config.layout)?;
     let add_ons = addons::of(config.config.cluster.capabilities());
     let accounts = Account::CORE.into_iter().chain(add_ons.iter().map(|add_on| add_on.account));
     let accounts = Accounts::new(&config.cluster_ca, config.agent_client.validity()?, accounts)?;
@@ -37,7 +42,7 @@ pub async fn run(config_path: &Path) -> Result<()> {
     let (client, own) = (accounts.client(Account::CLUSTER_VERSION), config.config.clone());
     tokio::select! {
         never = cluster_config::follow(client, agents.clone(), own) => match never {},
-        stopped = stand_for_leader(config, accounts, agents) => stopped,
+        stopped = stand_for_leader(config, accounts, agents, provider) => stopped,
     }
 }
 
@@ -63,6 +68,7 @@ async fn stand_for_leader(
     config: OperatorsConfig,
     accounts: Accounts,
     agents: Agents,
+    provider: Option<Provider>,
 ) -> Result<()> {
     let leadership = Leadership::new(
         accounts.client(Account::CLUSTER_VERSION),
@@ -74,11 +80,16 @@ async fn stand_for_leader(
     tracing::info!("Leading the operators");
     tokio::select! {
         lost = leadership.keep() => Err(lost),
-        stopped = lead(config, accounts, agents) => stopped,
+        stopped = lead(config, accounts, agents, provider) => stopped,
     }
 }
 
-async fn lead(config: OperatorsConfig, accounts: Accounts, agents: Agents) -> Result<()> {
+async fn lead(
+    config: OperatorsConfig,
+    accounts: Accounts,
+    agents: Agents,
+    provider: Option<Provider>,
+) -> Result<()> {
     let mut tasks = JoinSet::new();
     let (progress, mut payload) = watch::channel(version::Progress::default());
     let manifests = version::with_versioned_images(&config.config);
@@ -86,7 +97,7 @@ async fn lead(config: OperatorsConfig, accounts: Accounts, agents: Agents) -> Re
     tasks.spawn(applier.run(progress));
     payload.wait_for(|progress| progress.roles_applied).await?;
 
-    let context = Arc::new(Context::new(config, accounts, agents));
+    let context = Arc::new(Context::new(config, accounts, agents, provider));
     let mut starter = Starter { context: &context, tasks: &mut tasks, reports: Reports::default() };
     operators::start_all(&mut starter, payload.clone());
     addons::of(context.cluster().capabilities())

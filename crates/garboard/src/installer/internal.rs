@@ -48,6 +48,11 @@ pub enum Command {
         #[arg(value_parser = ["bookworm", "trixie"])]
         suite: String,
     },
+    /// Join standard input and output to an address in the cluster of this install directory
+    Dial {
+        dir: PathBuf,
+        address: SocketAddr,
+    },
     LocalGateway {
         site: PathBuf,
     },
@@ -78,7 +83,9 @@ async fn dispatch(command: Command) -> Result<ExitCode> {
             garboard_agent::run(Layout::standard(), Layout::AGENT_PROGRAM.into()).await?
         }
         Command::Cni => return Ok(garboard_agent::firewall::plugin::main().await),
-        Command::Operators { config } => garboard_operators::run(&config).await?,
+        Command::Operators { config } => {
+            garboard_operators::run(&config, garboard_platform::provider).await?
+        }
         Command::Unpack => drop(garboard_release::unpack_programs_archive(
             std::io::stdin().lock(),
             Path::new(Layout::PROGRAMS),
@@ -101,6 +108,9 @@ async fn dispatch(command: Command) -> Result<ExitCode> {
             println!("{}", guest.disk.display());
         }
         Command::Probe => return Ok(garboard_remote::probe::main()),
+        Command::Dial { dir, address } => {
+            garboard_platform::dial_standard_streams(&dir, address).await?
+        }
         Command::LocalGateway { site } => local::gateway::run(&site).await?,
         Command::LocalNetwork { site } => local::network::run(&site).await?,
         Command::LocalHost { site, name } => local::network::run_host(&site, &name).await?,

@@ -11,6 +11,13 @@ use crate::{Asset, Endpoints};
 #[derive(Serialize, Deserialize)]
 pub struct ClusterId(pub String);
 
+impl ClusterId {
+    /// The start of each name that the cluster has on a cloud.
+    pub fn infra_id(&self, name: &str) -> String {
+        format!("{}-{:.5}", format!("{name:.21}").replace('.', "-").trim_end_matches('-'), self.0)
+    }
+}
+
 impl Asset for ClusterId {
     const KEY: &str = "cluster-id";
     type Inputs<'a> = ();
@@ -111,14 +118,14 @@ pub struct Metadata(pub String);
 
 impl Asset for Metadata {
     const KEY: &str = "metadata";
-    /// The cluster's name, and its platform's.
-    type Inputs<'a> = (&'a str, &'a str, &'a ClusterId);
+    /// The cluster's name, its platform's, and what that needs to find the cluster again.
+    type Inputs<'a> = (&'a str, &'a str, &'a ClusterId, serde_json::Value);
 
-    fn generate((name, platform, ClusterId(id)): &Self::Inputs<'_>) -> Result<Self> {
-        let infra_id = format!("{name:.21}-{id:.5}");
+    fn generate((name, platform, id, details): &Self::Inputs<'_>) -> Result<Self> {
+        let infra_id = id.infra_id(name);
         Ok(Self(format!(
             "{}\n",
-            json!({"clusterName": name, "clusterID": id, "infraID": infra_id, *platform: {}})
+            json!({"clusterName": name, "clusterID": id.0, "infraID": infra_id, *platform: details})
         )))
     }
 }

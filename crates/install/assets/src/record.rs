@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use garboard_api::{ClusterSpec, Member};
-use garboard_config::{Host, InstallConfig};
+use garboard_config::{Capability, Host, InstallConfig};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -18,6 +18,9 @@ pub struct Record {
     pub members: Vec<Member>,
     /// Hosts that have left the config, but not yet the cluster.
     pub retiring: Vec<Retiring>,
+    /// Members that the installer has yet to hand to the cluster. Any other worker is the machine API's to remove.
+    #[serde(default)]
+    pub unregistered: BTreeSet<String>,
     /// Hosts that a restored backup remembers, though they have left since.
     #[serde(default)]
     pub departed: Vec<String>,
@@ -50,6 +53,7 @@ impl Record {
             cluster,
             members,
             retiring: Vec::new(),
+            unregistered: BTreeSet::new(),
             departed: Vec::new(),
             release: PathBuf::new(),
             release_digest: None,
@@ -67,6 +71,26 @@ impl Record {
         self.members.iter().chain(self.retiring.iter().map(|host| &host.member))
     }
 
+    /// Whether the cluster may remove the host with no installer running.
+    pub fn leaves_to_the_cluster(&self, host: &Member) -> bool {
+        self.cluster.has(Capability::MachineAPI)
+            && !host.is_master()
+            && !self.unregistered.contains(&host.name)
+    }
+
+    /// Takes in the workers that the cluster has added and removed. `existing` are the provider's hosts.
+    pub fn follow_workers(&mut self, existing: &[Member]) {
+        let mut members = self.members.clone();
+        members.retain(|host| !self.leaves_to_the_cluster(host) || existing.contains(host));
+        for host in existing.iter().filter(|host| self.leaves_to_the_cluster(host)) {
+            let is_retiring = self.retiring.iter().any(|it| it.member.name == host.name);
+            if !is_retiring && !members.contains(host) {
+                members.push(host.clone());
+            }
+        }
+        self.members = members;
+    }
+
     pub fn masters(&self) -> impl Iterator<Item = &Member> {
         self.members.iter().filter(|member| member.is_master())
     }
@@ -81,7 +105,7 @@ pub struct Retiring {
 }
 
 /// How the user's machine reaches the cluster.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Endpoints {
     /// Each API URL with a name for its context. The first is the default.
@@ -92,4 +116,7 @@ pub struct Endpoints {
     /// Where people sign in, as `host:port`.
     #[serde(default)]
     pub login: Option<String>,
+    /// Where the hosts are in a private network: a name that leads to the control plane's agents.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub relay: Option<String>,
 }

@@ -18,6 +18,7 @@ use crate::tunnel::ApiTunnel;
 
 /// How many hosts are talked to at once.
 const FAN_OUT: usize = 16;
+const LISTING_TIMEOUT: std::time::Duration = std::time::Duration::from_millis(2500);
 
 pub(crate) struct Cluster {
     pub record: Record,
@@ -38,9 +39,12 @@ impl Cluster {
     }
 
     pub async fn of(dir: &InstallDir, state: &State) -> Result<Self> {
-        let record = state.record.clone().ok_or_else(|| no_cluster(dir))?;
+        let mut record = state.record.clone().ok_or_else(|| no_cluster(dir))?;
         let keys = state.existing::<Keys>()?.0;
         let platform = garboard_platform::open(dir, &record);
+        if let Some(existing) = existing_hosts(&*platform).await {
+            record.follow_workers(&existing);
+        }
         let tls = tls::client(&keys.cluster_ca.certificate, None)?;
         let server = |master: &Member| Endpoint {
             dialer: platform.dialer(),
@@ -96,12 +100,16 @@ impl Cluster {
         Endpoint { address, name, ..self.as_admin.clone() }
     }
 
-    /// The hosts in the config, or, where it lists none, those that the cluster knows.
+    /// The hosts in the config, as the cluster has scaled them, or, where it lists none, those that the cluster knows.
     pub async fn members(&self) -> Result<Vec<Member>> {
-        if !self.record.members.is_empty() {
-            return Ok(self.record.members.clone());
+        if self.record.members.is_empty() {
+            return self.registered_hosts().await;
         }
-        self.registered_hosts().await
+        let mut record = self.record.clone();
+        if let Some(existing) = existing_hosts(&*self.platform).await {
+            record.follow_workers(&existing);
+        }
+        Ok(record.members)
     }
 
     /// The hosts that the API knows.
@@ -121,22 +129,17 @@ impl Cluster {
     }
 }
 
+/// A cloud that cannot be asked must not keep anyone from the hosts that were last known.
+async fn existing_hosts(platform: &dyn Platform) -> Option<Vec<Member>> {
+    tokio::time::timeout(LISTING_TIMEOUT, platform.hosts()).await.ok()?.ok()?
+}
+
 /// Runs a job for each host, a few at a time. The results are in the hosts' order.
 pub(crate) async fn on_each<'a, H, F: Future>(
     hosts: &'a [H],
     job: impl Fn(&'a H) -> F,
 ) -> Vec<F::Output> {
     futures::stream::iter(hosts).map(job).buffered(FAN_OUT).collect().await
-}
-
-pub(crate) async fn absent_is_fine<T>(
-    call: impl Future<Output = kube::Result<T>>,
-) -> kube::Result<()> {
-    match call.await {
-        Ok(_) => Ok(()),
-        Err(kube::Error::Api(status)) if status.is_not_found() => Ok(()),
-        Err(error) => Err(error),
-    }
 }
 
 /// Nothing but that restore can bring the cluster back, so no wait would end.

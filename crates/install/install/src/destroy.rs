@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use garboard_api::Member;
+use garboard_assets::InstallDir;
 use garboard_release::Release;
+use garboard_sys::files;
 
 use crate::cluster::{Cluster, on_each};
 use crate::volumes::Inventory;
@@ -28,6 +30,10 @@ pub async fn cluster(session: &Session, options: &Options<'_>) -> Result<()> {
             "the state file records no cluster, but {} holds one's disks. Put the state file back, or pass --delete-volumes",
             site.display()
         );
+        if destroy_remains(session, options).await? {
+            session.reporter.info("Uninstallation complete!");
+            return store.clear();
+        }
         session.reporter.info(format!("There is no cluster in {}", session.dir.path().display()));
         return store.clear();
     }
@@ -41,6 +47,27 @@ pub async fn cluster(session: &Session, options: &Options<'_>) -> Result<()> {
     store.clear()?;
     session.reporter.info("Uninstallation complete!");
     Ok(())
+}
+
+/// With the state gone, `metadata.json` still leads to a cluster on a cloud. Returns whether it did.
+async fn destroy_remains(session: &Session, options: &Options<'_>) -> Result<bool> {
+    let path = session.dir.join(InstallDir::METADATA);
+    let Some(json) = files::read(&path)? else { return Ok(false) };
+    let open = || garboard_platform::remains(&session.dir, &serde_json::from_slice(&json)?);
+    let Some(remains) = open().with_context(|| format!("cannot use {}", path.display()))? else {
+        return Ok(false);
+    };
+    let holders = remains.holders_of_data().await?.join(", ");
+    ensure!(
+        options.delete_volumes || holders.is_empty(),
+        "with no state file nobody can say whether there are Retain volumes on {holders}. Put it back, or pass --delete-volumes"
+    );
+    if let Some(confirm) = options.confirm {
+        confirm(&format!("Destroy the cluster that {} names, with {holders}?", path.display()))?;
+    }
+    let destroyed = remains.destroy().await;
+    destroyed.context("failed to destroy cluster (running this again finishes the job)")?;
+    files::remove(&path).map(|()| true)
 }
 
 /// Leaves a stopped cluster stopped, unless it is to be destroyed.

@@ -135,6 +135,14 @@ impl Reporter {
         (self.listener)(now, &event);
     }
 
+    /// For the analyser, and so in the log file alone.
+    pub(crate) fn record_fact(&self, fact: &garboard_api::Fact, message: &str) {
+        if let Some(log) = &mut self.state().log {
+            let _ = log
+                .write_all(logfmt::line_with(fact, Timestamp::now(), "error", message).as_bytes());
+        }
+    }
+
     pub fn log(&self, level: Level, message: impl Into<String>) {
         self.emit(Event::Log { level, message: message.into() });
     }

@@ -7,10 +7,10 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use garboard_api::{Member, Software};
 use garboard_platform::AgentPayload;
-use garboard_release::{Manifest, Release, Role};
+use garboard_platform::staging::{Supplies, is_lacking};
+use garboard_release::Release;
 use garboard_sys::net::Refusal;
 use tempfile::NamedTempFile;
-use tokio::task::spawn_blocking;
 
 use crate::cluster::{Cluster, on_each};
 use crate::{Session, release};
@@ -46,21 +46,19 @@ impl<'a> Staging<'a> {
         self.send(cluster, host).await
     }
 
-    /// Only the files that differ from the host's are sent, and nothing to a host that has it all.
+    /// Nothing is sent to a host that has it all.
     async fn send(&self, cluster: &Cluster, host: &Member) -> Result<()> {
         let (agent, version) = (cluster.agents.on(host), self.software.version());
         let send = async {
-            if agent.status().await?.revision.is_none_or(|status| status.holds(self.software)) {
+            if !is_lacking(&agent, self.software).await? {
                 return Ok(());
             }
             self.session.reporter.info(format!("Sending {version} to {}", host.name));
-            let present: Manifest = agent.installed().await?.manifest;
-            let dir = tempfile::tempdir_in(self.session.dir.scratch()?)?;
-            let (release, role) = (self.release.clone(), Role::of(host.role));
-            let archive = dir.path().join("programs");
-            let output = archive.clone();
-            spawn_blocking(move || release.pack_changes(&present, role, &output)).await??;
-            agent.stage(self.software, &archive, self.agent.path()).await
+            let (software, release, scratch) =
+                (self.software, self.release, &self.session.dir.scratch()?);
+            Supplies { software, release, agent: self.agent.path(), scratch }
+                .send(&agent, host)
+                .await
         };
         send.await.with_context(|| format!("cannot send {version} to {}", host.name))
     }

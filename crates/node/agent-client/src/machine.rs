@@ -35,6 +35,15 @@ impl Agent {
         self.call(Method::PUT, routes::VOLUMES, &name, TIMEOUT).await
     }
 
+    /// The names of the volumes that hold any file.
+    pub async fn volumes(&self) -> Result<Vec<String>> {
+        self.call(Method::GET, routes::VOLUMES, &(), TIMEOUT).await
+    }
+
+    pub async fn disk_is_in_use(&self, device: &std::path::Path) -> Result<bool> {
+        self.call(Method::POST, routes::DISK_IN_USE, &device, TIMEOUT).await
+    }
+
     pub async fn delete_volume(&self, name: &str) -> Result<()> {
         self.call(Method::DELETE, routes::VOLUMES, &name, TIMEOUT).await
     }

@@ -113,6 +113,7 @@ async fn start_control_plane(
         programs.controller_manager(&certificate(Identity::ControllerManager)?);
     let scheduler = programs.scheduler(&certificate(Identity::Scheduler)?);
     let operators = OperatorsConfig {
+        layout: layout.clone(),
         config: bundle.config.clone(),
         agent_ca: bundle.agent_ca.clone(),
         agent_client: certificate(Identity::OperatorsToAgents)?,

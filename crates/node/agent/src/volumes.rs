@@ -2,8 +2,9 @@
 
 use std::fs;
 use std::fs::{File, Permissions};
-use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::io::ErrorKind;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use garboard_api::Layout;
@@ -36,6 +37,43 @@ pub async fn delete(layout: &Layout, name: &str) -> Result<()> {
         files::remove(&path)
     });
     removal.await?
+}
+
+/// The names of the volumes that hold more than empty directories.
+pub fn with_files(layout: &Layout) -> Result<Vec<String>> {
+    let mut names = Vec::new();
+    if layout.volumes().exists() {
+        for entry in fs::read_dir(layout.volumes())? {
+            let name = entry?.file_name().to_string_lossy().into_owned();
+            if let Ok(path) = directory(layout, &name)
+                && holds_a_file(&path)?
+            {
+                names.push(name);
+            }
+        }
+    }
+    Ok(names)
+}
+
+fn holds_a_file(dir: &Path) -> Result<bool> {
+    for entry in fs::read_dir(dir)? {
+        let entry = entry?;
+        if !entry.file_type()?.is_dir() || holds_a_file(&entry.path())? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// The kernel lets nobody have a block device alone while it is mounted, in whichever namespace.
+pub fn is_in_use(device: &Path) -> Result<bool> {
+    ensure!(device.starts_with("/dev/disk"), "{} is no disk", device.display());
+    match File::options().read(true).custom_flags(nix::libc::O_EXCL).open(device) {
+        Ok(_) => Ok(false),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
+        Err(error) if error.kind() == ErrorKind::ResourceBusy => Ok(true),
+        Err(error) => Err(error.into()),
+    }
 }
 
 fn directory(layout: &Layout, name: &str) -> Result<PathBuf> {

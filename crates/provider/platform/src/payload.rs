@@ -29,6 +29,22 @@ impl AgentPayload {
         Ok(Self { files, launcher })
     }
 
+    /// Of a directory that `write_directory` has made.
+    pub(crate) fn of_directory(dir: &Path) -> Result<Self> {
+        let mut names: Vec<_> = fs::read_dir(dir.join("lib"))
+            .into_iter()
+            .flatten()
+            .map(|entry| Ok(format!("lib/{}", entry?.file_name().display())))
+            .collect::<Result<_>>()?;
+        let launcher = if names.is_empty() { STATIC } else { WITH_LOADER };
+        names.sort();
+        names.push("bin/garboard".into());
+        Ok(Self {
+            files: names.into_iter().map(|name| (name.clone(), dir.join(name))).collect(),
+            launcher,
+        })
+    }
+
     /// Leaves a directory that is already there as it is.
     pub fn write_directory(&self, dir: &Path) -> Result<()> {
         let launcher = dir.join("garboard");

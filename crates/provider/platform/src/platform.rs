@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
 
 use anyhow::Result;
 use async_trait::async_trait;
-use garboard_api::{HostBundle, Member};
+use garboard_api::{HostBundle, Member, Software};
 use garboard_assets::{Endpoints, Retiring};
 use garboard_release::{Parts, Release};
 use garboard_remote::Finding;
@@ -22,6 +23,32 @@ pub trait Platform: Send + Sync {
 
     /// Checks the hosts without changing them. `members` already run this cluster.
     async fn preflight(&self, _members: BTreeSet<String>) -> Result<Vec<Finding>> {
+        Ok(Vec::new())
+    }
+
+    /// What a first install would make besides the hosts.
+    async fn describe_infrastructure(&self) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
+    /// The hosts that exist, if the platform makes them and can tell.
+    async fn hosts(&self) -> Result<Option<Vec<Member>>> {
+        Ok(None)
+    }
+
+    /// The volumes that are on disks of the platform's, and on no host's own.
+    async fn disks(&self) -> Result<Option<Vec<String>>> {
+        Ok(None)
+    }
+
+    /// For a platform whose hosts get their addresses as they are made: makes them, and all that they need.
+    /// Returns them with their addresses. They then wait for `provision`.
+    async fn make_hosts(
+        &self,
+        _release: &Release,
+        _patience: Option<Duration>,
+        _progress: Progress<'_>,
+    ) -> Result<Vec<Member>> {
         Ok(Vec::new())
     }
 
@@ -47,8 +74,8 @@ pub trait Platform: Send + Sync {
     /// Has a host whose agent is too old to be sent another run this program as its agent.
     async fn replace_agent(&self, host: &Member) -> Result<()>;
 
-    /// From now on, the platform's own processes start from this program, and so do new hosts.
-    fn adopt_this_program(&self) -> Result<()> {
+    /// From now on, new hosts and the platform's own processes start from `software`, whose agent is this program.
+    async fn adopt(&self, _software: &Software, _release: &Release) -> Result<()> {
         Ok(())
     }
 
@@ -63,6 +90,11 @@ pub trait Platform: Send + Sync {
     /// Logs that need no agent, such as consoles, by their paths in a log bundle.
     fn outside_logs(&self) -> Vec<(String, PathBuf)> {
         Vec::new()
+    }
+
+    /// Brings those logs up to date, where that takes calls to a cloud.
+    async fn fetch_outside_logs(&self) -> Result<()> {
+        Ok(())
     }
 
     /// Switches off one host, or all. `provision` switches them on again.
@@ -91,6 +123,15 @@ pub trait Platform: Send + Sync {
     fn erases(&self, path: &Path) -> bool;
 
     async fn remove(&self, host: &Retiring) -> Result<()>;
+
+    async fn destroy(&self) -> Result<()>;
+}
+
+/// What a cloud still has of a cluster whose state is lost.
+#[async_trait]
+pub trait Remains: Send + Sync {
+    /// The machines and disks, which may hold volumes.
+    async fn holders_of_data(&self) -> Result<Vec<String>>;
 
     async fn destroy(&self) -> Result<()>;
 }

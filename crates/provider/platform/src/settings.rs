@@ -3,9 +3,9 @@
 use std::net::Ipv4Addr;
 
 use anyhow::Result;
-use garboard_api::{AddOnSettings, ClusterSpec, Member, Registries, Routing};
+use garboard_api::{AddOnSettings, ClusterSpec, Member, ProviderSpec, Registries, Routing};
 use garboard_assets::catalog::ClusterId;
-use garboard_config::{Host, InstallConfig, Platform, Role};
+use garboard_config::{Capability, Host, InstallConfig, Platform, Role};
 use garboard_sys::files;
 
 pub trait Settings {
@@ -14,8 +14,29 @@ pub trait Settings {
 
     fn routing(&self) -> Routing;
 
-    /// `present` are the hosts that exist, which keep their addresses.
-    fn hosts(&self, config: &InstallConfig, present: &[Member]) -> Result<Vec<WantedHost>>;
+    /// `workers` are the names for a platform that makes them. `present` are the hosts that exist, which keep their
+    /// addresses.
+    fn hosts(
+        &self,
+        config: &InstallConfig,
+        workers: Vec<String>,
+        present: &[Member],
+    ) -> Result<Vec<WantedHost>>;
+
+    /// Nothing if the platform makes no machines.
+    fn provider(&self, _config: &InstallConfig, _id: &ClusterId) -> Option<ProviderSpec> {
+        None
+    }
+
+    /// Otherwise a new host's address is unspecified until [`make_hosts`](crate::Platform::make_hosts).
+    fn chooses_addresses(&self) -> bool {
+        true
+    }
+
+    /// What the user must know before an install.
+    fn caveat(&self) -> Option<&'static str> {
+        None
+    }
 
     /// The fields that `next` changes, of those that cannot change.
     fn fixed_fields_changed(
@@ -56,15 +77,19 @@ pub struct WantedHost {
 
 pub fn settings_of(config: &InstallConfig) -> &dyn Settings {
     match &config.platform {
+        Platform::Aws(settings) => settings,
         Platform::Local(settings) => settings,
         Platform::None(settings) => settings,
     }
 }
 
 /// The part of the install config that hosts are told.
-pub fn cluster_spec(config: &InstallConfig, ClusterId(id): &ClusterId) -> ClusterSpec {
+pub fn cluster_spec(config: &InstallConfig, id: &ClusterId) -> ClusterSpec {
+    let provider = settings_of(config).provider(config, id);
+    let mut capabilities = config.capabilities.clone();
+    capabilities.retain(|it| *it != Capability::MachineAPI || provider.is_some());
     ClusterSpec {
-        id: id.clone(),
+        id: id.0.clone(),
         domain: config.domain(),
         control_plane_replicas: config.control_plane_replicas,
         worker_replicas: config.worker_replicas,
@@ -81,7 +106,8 @@ pub fn cluster_spec(config: &InstallConfig, ClusterId(id): &ClusterId) -> Cluste
         admin_certificates: Vec::new(),
         platform_digest: platform_digest(config),
         add_ons: Some(AddOnSettings {
-            capabilities: config.capabilities.clone(),
+            capabilities,
+            provider,
             virtual_addresses: config.virtual_addresses.clone(),
             platform_publishes_services: settings_of(config).publishes_services(),
             kubeadmin_hash: None,

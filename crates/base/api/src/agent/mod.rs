@@ -31,6 +31,8 @@ pub mod routes {
     pub const TRIAL_ACCEPTANCE: &str = "/v1/trial/acceptance";
     pub const TRIAL_FAILURE: &str = "/v1/trial/failure";
     pub const VOLUMES: &str = "/v1/volumes";
+    pub const DISK_IN_USE: &str = "/v1/disk-in-use";
+    pub const RELAY: &str = "/v1/relay/{address}";
     pub const ETCD_MEMBERS: &str = "/v1/etcd/members";
     pub const ETCD_REPORT: &str = "/v1/etcd/report";
     pub const ETCD_DATABASE: &str = "/v1/etcd/database";

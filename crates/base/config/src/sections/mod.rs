@@ -1,6 +1,7 @@
 //! The parts of an install config. Every part is read even when another has failed.
 
 mod addresses;
+mod aws;
 mod backups;
 mod capabilities;
 mod components;
@@ -21,6 +22,7 @@ use std::time::Duration;
 
 pub use self::credentials::is_login;
 use self::duration::{HOUR, duration};
+use crate::Platform;
 use crate::field::{Field, Section};
 use crate::{Capability, InstallConfig, KubernetesVersion};
 
@@ -51,10 +53,18 @@ const KEYS: &[&str] = &[
 pub fn install_config(root: &Field) -> Option<InstallConfig> {
     let top = root.section(&[KEYS, openshift_only::KEYS].concat())?;
     check_api_version(&top);
-    openshift_only::check(&top);
     let identity = identity(&top);
-    let platform = platform::read(&top);
+    let mut platform = platform::read(&top);
+    let is_aws = platform.as_ref().is_some_and(|it| matches!(it.platform, Platform::Aws(_)));
+    openshift_only::check(&top, is_aws);
     let pools = pools::read(&top, platform.as_ref());
+    if is_aws {
+        let machines = pools.as_ref().map_or(&[][..], |pools| &pools.machines);
+        platform = platform.and_then(|chosen| {
+            let platform = Platform::Aws(aws::read(&top, &chosen.section, machines)?);
+            Some(platform::Chosen { platform, ..chosen })
+        });
+    }
     let replicas = pools.as_ref().map(|pools| pools.replicas);
     let networking = networking::read(&top, platform.as_ref(), replicas);
     let proxy = top.read("proxy", |field| proxy::read(field, networking.as_ref()));
@@ -74,7 +84,10 @@ pub fn install_config(root: &Field) -> Option<InstallConfig> {
     let kubernetes_version = top.read("kubernetesVersion", kubernetes_version);
     let components = components::read(&top);
     let backups = top.read("backups", backups::read).unwrap_or_default();
-    let capabilities = top.read("capabilities", capabilities::read).unwrap_or_else(Capability::all);
+    let mut capabilities =
+        top.read("capabilities", capabilities::read).unwrap_or_else(Capability::all);
+    // Only it tells the nodes which instances they are.
+    capabilities.extend(is_aws.then_some(Capability::MachineAPI));
 
     let (name, base_domain) = identity?;
     let (pools, platform) = (pools?, platform?);

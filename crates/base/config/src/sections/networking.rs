@@ -76,6 +76,11 @@ pub fn read<'a>(
     if let (Platform::Local(_), Some(first)) = (&chosen.platform, machines.first()) {
         check_room_for_guests(first, replicas?.workers);
     }
+    if let Platform::Aws(aws) = &chosen.platform
+        && aws.subnets.is_empty()
+    {
+        check_vpc(&machines, aws.zone_count());
+    }
     let machine_networks = if machines.is_empty() {
         Ipv4Net::aggregate(&chosen.hosts.iter().map(|listed| listed.host.address.into()).collect())
     } else {
@@ -89,6 +94,21 @@ pub fn read<'a>(
         host_prefix,
         service_network: service?.net,
     })
+}
+
+fn check_vpc(machines: &[Range], zones: usize) {
+    // A load balancer's subnet is at least a /27.
+    let longest = 27 - crate::AwsPlatform::subnet_bits(zones);
+    for (index, range) in machines.iter().enumerate() {
+        if index > 0 {
+            range.field.error("a new VPC has one network", "keep only the first");
+        } else if !(16..=longest).contains(&range.net.prefix_len()) {
+            range.field.error(
+                format!("{range} cannot be a VPC with subnets in {zones} zones"),
+                format!("write a network from /16 to /{longest}"),
+            );
+        }
+    }
 }
 
 fn network_type(field: &Field) -> Option<NetworkType> {

@@ -15,7 +15,7 @@ pub const KEYS: &[&str] = &[
     "publish",
 ];
 
-pub fn check(top: &Section) {
+pub fn check(top: &Section, is_cloud: bool) {
     for (key, field) in top.fields().iter().filter(|(_, field)| !field.is_empty()) {
         let ignored = |why: &str| field.warn(format!("this is ignored: {why}"), "remove it");
         match *key {
@@ -32,6 +32,13 @@ pub fn check(top: &Section) {
                     "processors cannot be partitioned",
                     "remove it, if workloads may share all processors",
                 );
+            }
+            "publish" if is_cloud => {}
+            "credentialsMode" if is_cloud => {
+                ignored("the control plane uses its instances' role, and no credential is stored")
+            }
+            "operatorPublishingStrategy" if is_cloud => {
+                field.error("the API and the router are published alike", "set publish instead")
             }
             "publish"
                 if matches!(

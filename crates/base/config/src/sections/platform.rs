@@ -1,4 +1,4 @@
-//! `platform`: `local` or `none`.
+//! `platform`: `aws`, `local` or `none`.
 
 use super::hosts::{self, ListedHost};
 use super::virtual_addresses;
@@ -10,8 +10,8 @@ use crate::{LocalPlatform, NonePlatform, Platform, PublishedPorts, WorkerSize};
 pub const NAMES: &[&str] = &[
     "local",
     "none",
-    "alibabacloud",
     "aws",
+    "alibabacloud",
     "azure",
     "baremetal",
     "external",
@@ -54,6 +54,11 @@ fn named<'a>(name: &str, field: &Field<'a>, settings: Option<&Field<'a>>) -> Opt
         None => Some(Section::empty(field)),
     };
     let ((platform, hosts), section) = match name {
+        // Its pools are part of it, so it is read after them.
+        "aws" => {
+            let section = section(&[super::aws::KEYS, super::aws::UNSUPPORTED].concat())?;
+            ((Platform::Aws(Default::default()), Vec::new()), section)
+        }
         "local" => {
             let section = section(&["egress", "ports", "worker"]).unwrap_or(Section::empty(field));
             ((Platform::Local(local(&section)), Vec::new()), section)

@@ -16,20 +16,29 @@ pub struct Replicas {
     pub workers: u32,
 }
 
-pub struct Pools {
+pub struct Pools<'a> {
     pub replicas: Replicas,
     pub workers: Vec<WorkerPool>,
     pub masters_schedulable: bool,
+    /// Each pool's name, with its settings for the platform's machines.
+    pub machines: Vec<(String, Option<Field<'a>>)>,
 }
 
 /// A number of hosts, and the place that gives it.
 type Count<'a> = (u32, Field<'a>);
 
-pub fn read<'a>(top: &Section<'a>, chosen: Option<&Chosen<'a>>) -> Option<Pools> {
-    let control_plane = top.read_or("controlPlane", None, control_plane);
+pub fn read<'a>(top: &Section<'a>, chosen: Option<&Chosen<'a>>) -> Option<Pools<'a>> {
+    let master = top.read("controlPlane", |field| field.section(KEYS));
+    let control_plane = master.as_ref().map_or(Some(None), control_plane);
+    let own_machines = |field: Option<&Field<'a>>| machine_settings(field?, chosen);
+    let mut machines =
+        vec![(MASTER.to_owned(), own_machines(master.as_ref().and_then(|it| it.get("platform"))))];
     let control_plane =
         control_plane.and_then(|given| settle(given, MASTER, chosen)).and_then(check_quorum);
     let written = top.read_or("compute", vec![Written::default()], compute)?;
+    machines.extend(
+        written.iter().map(|it| (it.pool.name.clone(), own_machines(it.platform.as_ref()))),
+    );
     check_listed_pools(chosen?, &written);
     let settled: Vec<_> = written.into_iter().map(|pool| pool.settle(chosen?)).collect();
     let (mut workers, places): (Vec<_>, Vec<_>) =
@@ -67,15 +76,15 @@ pub fn read<'a>(top: &Section<'a>, chosen: Option<&Chosen<'a>>) -> Option<Pools>
         replicas: Replicas { control_plane: control_plane?, workers: total },
         workers,
         masters_schedulable,
+        machines,
     })
 }
 
-fn control_plane<'a>(field: &Field<'a>) -> Option<Option<Count<'a>>> {
-    let pool = field.section(KEYS)?;
+fn control_plane<'a>(pool: &Section<'a>) -> Option<Option<Count<'a>>> {
     if let Some(name) = pool.get("name").filter(|name| name.text().is_some_and(|it| it != MASTER)) {
         name.invalid::<()>("is not this pool's name", "write master");
     }
-    replicas(&pool)
+    replicas(pool)
 }
 
 /// A pool of `compute`, before its hosts are known.
@@ -83,12 +92,13 @@ struct Written<'a> {
     pool: WorkerPool,
     count: Option<Count<'a>>,
     name_field: Option<Field<'a>>,
+    platform: Option<Field<'a>>,
 }
 
 impl Default for Written<'_> {
     fn default() -> Self {
         let pool = WorkerPool { name: WorkerPool::DEFAULT.into(), ..WorkerPool::default() };
-        Self { pool, count: None, name_field: None }
+        Self { pool, count: None, name_field: None, platform: None }
     }
 }
 
@@ -112,21 +122,22 @@ impl<'a> Written<'a> {
         let taints = section.read("taints", labels::taints).unwrap_or_default();
         let count = replicas(&section)?;
         let pool = WorkerPool { name: name?, labels, taints, ..WorkerPool::default() };
-        Some(Self { pool, count, name_field: section.get("name").cloned() })
+        let [name_field, platform] = ["name", "platform"].map(|key| section.get(key).cloned());
+        Some(Self { pool, count, name_field, platform })
     }
 
     /// Returns the place that gives its size, too.
     fn settle(self, chosen: &Chosen<'a>) -> Option<(WorkerPool, Field<'a>)> {
         let name = &self.pool.name;
-        let is_local = matches!(chosen.platform, Platform::Local(_));
-        if *name != WorkerPool::DEFAULT && !is_local && chosen.hosts.is_empty() {
+        let makes_hosts = !matches!(chosen.platform, Platform::None(_));
+        if *name != WorkerPool::DEFAULT && !makes_hosts && chosen.hosts.is_empty() {
             return self.name_field?.refuse(
                 "with no host list, Garboard cannot tell which hosts are in this pool",
                 "list platform.none.hosts, and give each its pool",
             );
         }
         let (replicas, place) = settle(self.count, name, Some(chosen))?;
-        let hosts = match is_local {
+        let hosts = match makes_hosts {
             true => (0..replicas).map(|n| format!("{name}-{n}")).collect(),
             false => listed_in(chosen, name).map(|listed| listed.host.name.clone()).collect(),
         };
@@ -194,25 +205,27 @@ fn replicas<'a>(pool: &Section<'a>) -> Option<Option<Count<'a>>> {
             ),
             "fencing" => field.error("fencing is not supported", "remove it, and use 1 or 3 control-plane hosts"),
             "diskSetup" => field.error("Garboard does not partition disks", "remove it, and mount the disks beforehand"),
-            "platform" => check_machine_settings(field),
             _ => {}
         }
     }
     pool.read_or("replicas", None, |field| Some(Some((field.number(0..=5000)?, field.clone()))))
 }
 
-fn check_machine_settings(field: &Field) {
-    let Some(section) = field.section(platform::NAMES) else { return };
+/// A pool's settings for the chosen platform. Those for any other are reported.
+fn machine_settings<'a>(field: &Field<'a>, chosen: Option<&Chosen>) -> Option<Field<'a>> {
+    let (section, mut found) = (field.section(platform::NAMES)?, None);
+    let is_aws = chosen.is_some_and(|chosen| matches!(chosen.platform, Platform::Aws(_)));
     for (name, settings) in section.fields().iter().filter(|(_, field)| !field.is_empty()) {
         match *name {
+            "aws" if is_aws => found = Some(settings.clone()),
             "local" => settings
                 .error("machines are not sized here", "set platform.local.worker at the top level"),
-            _ => settings.warn(
-                format!("this is ignored: Garboard makes no machines on {name}"),
-                "remove it",
-            ),
+            _ => {
+                settings.warn(format!("this is ignored: the cluster is not on {name}"), "remove it")
+            }
         }
     }
+    found
 }
 
 /// Fills in the platform's default, and holds what is given against the host list.

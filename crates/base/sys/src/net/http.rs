@@ -123,13 +123,24 @@ impl Endpoint {
     pub async fn request(&self, request: Builder, body: Body) -> Result<Response<Incoming>> {
         let (mut sender, connection) =
             hyper::client::conn::http1::handshake(TokioIo::new(self.connect().await?)).await?;
-        tokio::spawn(connection);
+        tokio::spawn(connection.with_upgrades());
         let request = request
             .header(header::HOST, &self.name)
             .header(header::CONTENT_TYPE, "application/json")
             .body(body)?;
         let url = self.url(&request.uri().to_string());
         sender.send_request(request).await.context(url)
+    }
+
+    /// The connection itself, once the server has agreed to stop speaking HTTP on it.
+    pub async fn upgrade(&self, path: &str) -> Result<Connection> {
+        let request =
+            Request::get(path).header(header::CONNECTION, "upgrade").header(header::UPGRADE, "tcp");
+        let response = self.request(request, Body::default()).await?;
+        if response.status() != StatusCode::SWITCHING_PROTOCOLS {
+            bail!("{}", gist(&String::from_utf8_lossy(&read_body(response).await?)));
+        }
+        Ok(Box::new(TokioIo::new(hyper::upgrade::on(response).await?)))
     }
 
     /// Any answer but a success is an error, which quotes it.

@@ -7,6 +7,7 @@ mod dns;
 mod image_registry;
 mod ingress;
 mod load_balancer;
+mod machine_api;
 mod monitoring;
 mod network;
 mod oc;
@@ -21,7 +22,7 @@ use garboard_config::Capability;
 
 use crate::framework::AddOn;
 
-const ALL: [AddOn; 14] = [
+const ALL: [AddOn; 15] = [
     network::ADD_ON,
     dns::ADD_ON,
     ingress::ADD_ON,
@@ -36,6 +37,7 @@ const ALL: [AddOn; 14] = [
     monitoring::ADD_ON,
     load_balancer::ADD_ON,
     console::ADD_ON,
+    machine_api::ADD_ON,
 ];
 
 /// Those of a cluster with these capabilities.

@@ -9,6 +9,7 @@ use garboard_agent_client::Agents;
 use garboard_api::{ClusterSpec, HostConfig, Member, OperatorsConfig};
 use garboard_cluster::{Cache, Host, Watch, names, trim_node};
 use garboard_pki::tls;
+use garboard_provider::Provider;
 use k8s_openapi::api::core::v1::Node;
 use kube::Api;
 
@@ -21,6 +22,8 @@ pub struct Context {
     pub config: OperatorsConfig,
     pub accounts: Accounts,
     pub agents: Agents,
+    /// Nothing where the hosts are the user's.
+    pub provider: Option<Provider>,
     pub hosts: Arc<Cache<Host>>,
     /// Of each status, only whether the node is Ready.
     pub nodes: Cache<Node>,
@@ -31,7 +34,12 @@ pub struct Context {
 }
 
 impl Context {
-    pub fn new(config: OperatorsConfig, accounts: Accounts, agents: Agents) -> Self {
+    pub fn new(
+        config: OperatorsConfig,
+        accounts: Accounts,
+        agents: Agents,
+        provider: Option<Provider>,
+    ) -> Self {
         let observer = accounts.client(Account::OBSERVER);
         let hosts = Arc::new(Cache::all(Api::all(observer.clone())));
         Self {
@@ -41,6 +49,7 @@ impl Context {
             add_on_servers: AddOnServers::default(),
             hosts,
             agents,
+            provider,
             config,
             accounts,
         }

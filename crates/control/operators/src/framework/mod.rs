@@ -12,9 +12,11 @@ pub mod endpoints;
 mod fleet;
 mod leadership;
 pub mod policies;
+pub mod quantity;
 pub mod readiness;
 mod report;
 pub mod secrets;
+mod taints;
 mod warnings;
 mod workload;
 
@@ -36,6 +38,7 @@ pub use checks::{FAN_OUT, NodeChecks, Recheck, probe_from, problems_of};
 pub use context::Context;
 pub use leadership::Leadership;
 pub use report::{Observation, Problem};
+pub use taints::api_taint;
 pub use warnings::{Warning, Warnings};
 pub use workload::{RunningPod, Workload, running_address};
 

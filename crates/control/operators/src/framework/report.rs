@@ -50,6 +50,17 @@ impl Problem {
         Self { fact: Some(Box::new(fact)), ..self }
     }
 
+    /// With the error's own words, and its fact if a cloud gave it.
+    pub fn of_error(
+        reason: &'static str,
+        object: impl Into<String>,
+        verb: &str,
+        error: &anyhow::Error,
+    ) -> Self {
+        let fact = garboard_provider::fact_of(error).map(Box::new);
+        Self { fact, ..Self::new(reason, object, format!("{verb}: {error:#}")) }
+    }
+
     /// It makes the operator Degraded at once.
     pub fn urgent(self) -> Self {
         Self { patience: Duration::ZERO, ..self }

@@ -22,13 +22,15 @@ impl Running {
     pub fn start(scene: &Scene, cluster: &ClusterSpec) -> Self {
         let config = OperatorsConfig {
             config: HostConfig::new(cluster, &scene.member("master-0"), &[]),
+            layout: garboard_api::Layout::standard(),
             agent_ca: String::new(),
             agent_client: scene.keys.agent_ca.clone(),
             cluster_ca: scene.keys.cluster_ca.clone(),
             ready_file: Default::default(),
         };
         let accounts = Accounts::all_as(&scene.api.client());
-        let context = Arc::new(Context::new(config, accounts, scene.agents_client().unwrap()));
+        let context =
+            Arc::new(Context::new(config, accounts, scene.agents_client().unwrap(), None));
         let mut tasks = JoinSet::new();
         let mut starter =
             Starter { context: &context, tasks: &mut tasks, reports: Reports::default() };

@@ -15,16 +15,10 @@ pub(crate) fn write_access_files(
 ) -> Result<()> {
     let record = store.state.record.as_mut().context("no cluster is recorded")?;
     record.endpoints = Some(endpoints.clone());
-    let config = record.config.clone();
-    let (keys, admin, id) =
-        (store.state.existing::<Keys>()?, store.state.existing()?, store.state.existing()?);
+    let (keys, admin) = (store.state.existing::<Keys>()?, store.state.existing()?);
     let kubeconfig = store.get::<Kubeconfig>(&(&keys, &admin, &endpoints))?.0;
-    let metadata = store.get::<Metadata>(&(&config.name, settings_of(&config).name(), &id))?.0;
-    let public = [
-        (InstallDir::CA.into(), keys.0.cluster_ca.certificate),
-        (InstallDir::METADATA.into(), metadata),
-    ];
-    store.write_files(&public, files::PUBLIC)?;
+    write_metadata(store)?;
+    store.write_files(&[(InstallDir::CA.into(), keys.0.cluster_ca.certificate)], files::PUBLIC)?;
     let mut private = vec![(InstallDir::KUBECONFIG.into(), kubeconfig)];
     if let Ok(KubeadminPassword { password, .. }) = store.state.existing() {
         private.push((InstallDir::KUBEADMIN_PASSWORD.into(), password));
@@ -33,4 +27,14 @@ pub(crate) fn write_access_files(
         session.reporter.warn(format!("{name} keeps your edits, but the API's address or the credential has changed. Delete it to have it written afresh."));
     }
     Ok(())
+}
+
+/// On a cloud, this file is enough to destroy the cluster. So it is written before anything is made.
+pub(crate) fn write_metadata(store: &mut Store) -> Result<()> {
+    let record = store.state.record.clone().context("no cluster is recorded")?;
+    let (config, id) = (&record.config, store.state.existing()?);
+    let details = garboard_platform::metadata(&record.cluster);
+    let metadata =
+        store.get::<Metadata>(&(&config.name, settings_of(config).name(), &id, details))?;
+    store.write_files(&[(InstallDir::METADATA.into(), metadata.0)], files::PUBLIC).map(drop)
 }

@@ -139,14 +139,15 @@ fn wanted_spec(
         present.domain
     );
     ensure!(present.revision.is_some(), "the cluster's upgrade has not finished");
-    let replicas = |spec: &ClusterSpec| (spec.control_plane_replicas, spec.worker_replicas);
-    let planned = members::plan(config, &wanted, hosts)?;
+    let planned = members::plan(config, &wanted, hosts, &[], Some(present))?;
     let fields = [
         (wanted.networking != present.networking, "networking"),
         (wanted.platform_digest != present.platform_digest, "platform or sshKey"),
         (wanted.virtual_addresses().api != present.virtual_addresses().api, "apiVIPs"),
         (
-            replicas(&wanted) != replicas(present) || planned.iter().any(|it| !hosts.contains(it)),
+            wanted.control_plane_replicas != present.control_plane_replicas
+                || wanted.pool_sizes() != present.pool_sizes()
+                || planned.iter().any(|it| !hosts.contains(it)),
             "the hosts",
         ),
         (

@@ -81,8 +81,10 @@ impl Change {
         next: &Record,
         volumes: &Inventory,
     ) -> Vec<String> {
-        let host =
-            |member: &Member| format!("{} {} at {}", member.role, member.name, member.address);
+        let host = |member: &Member| match member.address.is_unspecified() {
+            true => format!("{} {}", member.role, member.name),
+            false => format!("{} {} at {}", member.role, member.name, member.address),
+        };
         let mut steps: Vec<_> =
             self.added.iter().map(|member| format!("add {}", host(member))).collect();
         steps.extend(
@@ -200,6 +202,8 @@ pub(super) mod tests {
             &config,
             &cluster,
             earlier.map_or(&[], |earlier| &earlier.members),
+            &[],
+            None,
         )
         .unwrap();
         Record { has_etcd: true, completed: true, ..Record::new(config, cluster, members) }

@@ -8,10 +8,12 @@ use anyhow::{Context, Result, anyhow};
 use garboard_api::{EtcdOrigin, HostBundle, ManifestFile, Member};
 use garboard_assets::catalog::Keys;
 use garboard_assets::{Endpoints, Record, Store};
+use garboard_cluster::Host;
 use garboard_join::Admission;
+use garboard_platform::settings_of;
 use garboard_release::Release;
 
-use super::access::write_access_files;
+use super::access::{write_access_files, write_metadata};
 use super::change::Change;
 use super::enrol::Enrolment;
 use super::snapshot::Restore;
@@ -41,8 +43,12 @@ pub struct Install<'a> {
 }
 
 impl Install<'_> {
-    pub async fn converge(&mut self, change: &Change, had_etcd: bool) -> Result<(), Failure> {
+    pub async fn converge(&mut self, mut change: Change, had_etcd: bool) -> Result<(), Failure> {
         let (session, reporter) = (self.session, &self.session.reporter);
+        if !settings_of(&self.record()?.config).chooses_addresses() {
+            let made = reporter.phase(Phase::Infrastructure, self.make_hosts(&mut change)).await;
+            made.during(FailureKind::Infrastructure)?;
+        }
         let bundles = self.bundles()?;
         // A running cluster first learns of the change, and gives up what the new hosts replace.
         // A restore first brings the control plane back, whatever has become of the workers.
@@ -86,13 +92,11 @@ impl Install<'_> {
                         .register(session, &cluster, &new_hosts)
                         .await
                         .during(FailureKind::Bootstrap)?;
+                    self.change_record(|record| record.unregistered.clear())?;
                     wait::bootstrap(session, &cluster).await
                 })
                 .await?;
-            for name in &cluster.record.departed {
-                enrol::forget(&cluster, name).await?;
-            }
-            self.change_record(|record| record.departed.clear())?;
+            self.forget_departed(&cluster).await?;
             self.retire(&cluster, &others).await?;
             let operators = wait::operators(session, &cluster, || enrolment.unfinished());
             reporter.phase(Phase::Operators, operators).await?;
@@ -160,6 +164,42 @@ impl Install<'_> {
         }
         let wait = Wait::quietly(self.session, AGENT_DEADLINE, "the control-plane hosts");
         wait.until(None, look).await.during(FailureKind::InstallConfig)
+    }
+
+    /// The bundles need the addresses that the hosts get here.
+    async fn make_hosts(&mut self, change: &mut Change) -> Result<()> {
+        let session = self.session;
+        write_metadata(&mut self.store)?;
+        let platform = garboard_platform::open(&session.dir, self.record()?);
+        let progress = |message| session.reporter.info(message);
+        let made = platform.make_hosts(&self.release, session.timeout, &progress).await?;
+        let update = |hosts: &mut Vec<Member>| {
+            for host in hosts {
+                if let Some(made) = made.iter().find(|it| it.name == host.name) {
+                    host.clone_from(made);
+                }
+            }
+        };
+        update(&mut change.added);
+        self.change_record(|record| update(&mut record.members))
+    }
+
+    /// A restored backup may also remember workers that the cluster made and removed by itself.
+    async fn forget_departed(&mut self, cluster: &Cluster) -> Result<()> {
+        let mut names = cluster.record.departed.clone();
+        if self.restore.is_some() {
+            let mut gone = cluster.registered_hosts().await?;
+            if let Some(existing) = cluster.platform.hosts().await? {
+                gone.retain(|it| {
+                    cluster.record.leaves_to_the_cluster(it) && !existing.contains(it)
+                });
+                names.extend(gone.into_iter().map(|host| host.name));
+            }
+        }
+        for name in &names {
+            Host::forget(&cluster.api, name).await?;
+        }
+        self.change_record(|record| record.departed.clear())
     }
 
     fn bundles(&self) -> Result<Vec<HostBundle>> {

@@ -7,13 +7,11 @@ use std::time::Duration;
 use anyhow::Result;
 use garboard_api::agent::{HostStatus, NodeCredentialsUpdate};
 use garboard_api::{HostBundle, HostConfig, Revision, RevisionStatus};
-use garboard_cluster::{Host, WriteError, promptly};
-use k8s_openapi::api::core::v1::Node;
-use kube::Api;
+use garboard_cluster::{Host, WriteError};
 use tokio::sync::watch;
 
 use crate::Session;
-use crate::cluster::{Cluster, absent_is_fine, on_each};
+use crate::cluster::{Cluster, on_each};
 use crate::submission::Submission;
 use crate::wait::{Step, Wait};
 
@@ -56,7 +54,7 @@ impl<'a> Enrolment<'a> {
                 let host = &bundle.config.host;
                 if new_hosts.contains(&host.name) {
                     garboard_join::register(&cluster.api, bundle).await?;
-                } else {
+                } else if !cluster.record.leaves_to_the_cluster(host) {
                     Host::register(&cluster.api, host).await?;
                 }
             }
@@ -103,6 +101,14 @@ impl<'a> Enrolment<'a> {
                 }
             })
             .await;
+            if due
+                .iter()
+                .any(|it| is_due(it) && cluster.record.leaves_to_the_cluster(&it.config.host))
+                && let Ok(members) = cluster.members().await
+            {
+                let is_there = |name: &String| members.iter().any(|host| host.name == *name);
+                self.outstanding.send_modify(|all| all.retain(|name, _| is_there(name)));
+            }
             tokio::time::sleep(RETRY).await;
         }
     }
@@ -157,12 +163,4 @@ fn settings_change(status: &HostStatus, config: &HostConfig) -> Option<(Revision
     let (own, wanted) = (status.cluster_revision()?, config.cluster.revision_for(&config.host)?);
     let current = own.current.clone()?;
     (current.software == wanted.software && current != wanted.summary()).then_some((own, wanted))
-}
-
-/// Deletes a host's Node, and then its Host, whose presence marks the job as unfinished.
-pub async fn forget(cluster: &Cluster, name: &str) -> Result<()> {
-    let (nodes, hosts) =
-        (Api::<Node>::all(cluster.api.clone()), Api::<Host>::all(cluster.api.clone()));
-    promptly(absent_is_fine(nodes.delete(name, &Default::default()))).await?;
-    promptly(absent_is_fine(hosts.delete(name, &Default::default()))).await
 }

@@ -50,11 +50,20 @@ impl Live {
         Self { generations: generations.into_iter().collect(), hosts }
     }
 
+    /// Whether each change that the hosts have seen was made from this directory.
+    pub fn is_all_known_to(&self, record: &Record) -> bool {
+        !self.generations.iter().any(|it| is_foreign(*it, &record.generations))
+    }
+
     pub fn ensure_known_to(&self, record: &Record) -> Result<()> {
         let strangers: Vec<_> = self.strangers(record).map(|host| host.name.as_str()).collect();
         let foreign = self.generations.iter().rfind(|it| is_foreign(**it, &record.generations));
         let evidence = match (strangers.as_slice(), foreign) {
             ([], None) => return Ok(()),
+            // The cluster made them itself.
+            (_, None) if self.strangers(record).all(|it| record.leaves_to_the_cluster(it)) => {
+                return Ok(());
+            }
             ([], Some(generation)) => {
                 let time = Timestamp::from_millisecond(i64::try_from(*generation)?)?;
                 format!("the cluster was changed at {time:.0}")
@@ -117,8 +126,9 @@ pub fn advance(earlier: Option<&Record>, next: &mut Record, force: bool) {
     if let Some(earlier) = earlier {
         next.generations.clone_from(&earlier.generations);
         next.cluster.generation = earlier.cluster.generation;
-        let is_same = (&earlier.cluster, &earlier.members, &earlier.manifests_digest)
-            == (&next.cluster, &next.members, &next.manifests_digest);
+        let is_same =
+            (&earlier.cluster, BTreeSet::from_iter(&earlier.members), &earlier.manifests_digest)
+                == (&next.cluster, BTreeSet::from_iter(&next.members), &next.manifests_digest);
         if is_same && !force {
             return;
         }

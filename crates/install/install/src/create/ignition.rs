@@ -19,7 +19,7 @@ use super::change::Change;
 use super::generation;
 use super::generation::Live;
 use super::plan::current_record;
-use super::record::next_record;
+use super::record::{PoolSizes, next_record};
 use crate::assets::{load_config, load_manifests};
 use crate::cluster::{Cluster, ensure_not_restoring};
 use crate::failure::During;
@@ -48,7 +48,7 @@ pub async fn ignition_configs(
     let earlier = running.as_ref().map(|cluster| &cluster.record);
     // A host may be booting from earlier files.
     let issued_before = store.state.record.as_ref().map(|record| record.generations.clone());
-    let mut record = next_record(&mut store, config, earlier)?;
+    let mut record = next_record(&mut store, config, earlier, PoolSizes::AsScaled)?;
     let manifests = load_manifests(session, &mut store, &record.cluster)?;
     record.manifests_digest = files::digest_of(&manifests);
     generation::advance(earlier, &mut record, false);

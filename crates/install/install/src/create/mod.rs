@@ -106,7 +106,17 @@ pub(crate) async fn run(
         plan.describe().into_iter().for_each(|line| session.reporter.info(line));
     }
     plan.check(session, &store, options, restore.is_some()).await?;
+    let platform = garboard_platform::open(&session.dir, &plan.record);
+    let is_new = !plan.record.completed;
+    if let Some(caveat) = settings_of(&plan.record.config).caveat().filter(|_| is_new) {
+        session.reporter.warn(caveat);
+    }
     if options.dry_run {
+        if is_new {
+            let parts =
+                platform.describe_infrastructure().await.during(FailureKind::Infrastructure)?;
+            parts.iter().for_each(|part| session.reporter.info(format!("Plan: make {part}")));
+        }
         return Ok(());
     }
     if let Some(question) = plan.question() {
@@ -114,11 +124,11 @@ pub(crate) async fn run(
     }
 
     let Plan { earlier, mut record, change, manifests, volumes } = plan;
-    let platform = garboard_platform::open(&session.dir, &record);
     platform.check_this_machine().await.during(FailureKind::Infrastructure)?;
     // Before the release, whose first build takes minutes.
-    let has_user_hosts = settings_of(&record.config).hosts_are_the_users();
-    if has_user_hosts && !options.skip_preflight && !change.added.is_empty() {
+    let settings = settings_of(&record.config);
+    let has_checks = settings.hosts_are_the_users() || !settings.chooses_addresses();
+    if !options.skip_preflight && !change.added.is_empty() && has_checks {
         preflight::gate(session, &*platform, &record, earlier.as_ref()).await?;
     }
     if restore.is_some() {
@@ -160,7 +170,7 @@ pub(crate) async fn run(
     // Unoptimised, each layer around such a large future would copy it on the stack.
     let converge = async {
         tokio::select! {
-            done = Box::pin(install.converge(&change, had_etcd)) => done,
+            done = Box::pin(install.converge(change, had_etcd)) => done,
             Err(error) = Box::pin(staging::supply_new_hosts(session, restore.is_some())) => Err(FailureKind::Infrastructure.because(error)),
         }
     };

@@ -1,16 +1,17 @@
 //! What a run is about to do. Nothing is removed that the plan does not name.
 
 use anyhow::anyhow;
-use garboard_api::ManifestFile;
-use garboard_assets::{Record, Store};
+use garboard_api::{ManifestFile, Member};
+use garboard_assets::{Record, Retiring, Store};
 use garboard_cluster::ClusterConfig;
 use garboard_config::InstallConfig;
+use garboard_platform::settings_of;
 use garboard_sys::files;
 
 use super::change::Change;
 use super::generation::Live;
 use super::options::Options;
-use super::record::next_record;
+use super::record::{PoolSizes, next_record};
 use super::snapshot::Restore;
 use super::{generation, retire};
 use crate::assets::load_manifests;
@@ -42,6 +43,9 @@ impl Plan {
         if let Some(earlier) = &mut earlier {
             let connected = &*cluster.insert(Cluster::of(&session.dir, &store.state).await?);
             let live = Live::of(connected).await;
+            if live.is_all_known_to(earlier) || options.take_over {
+                follow_provider(earlier, connected).await.during(FailureKind::Infrastructure)?;
+            }
             if options.take_over {
                 live.adopt_into(earlier);
             } else if restore.is_some_and(|restore| restore.made_the_directory) {
@@ -55,7 +59,11 @@ impl Plan {
             *earlier = current_record(session, store, &config, earlier, connected, &live).await?;
         }
 
-        let mut record = next_record(store, config, earlier.as_ref())?;
+        let sizes = if options.take_over { PoolSizes::AsConfigured } else { PoolSizes::AsScaled };
+        let mut record = next_record(store, config, earlier.as_ref(), sizes)?;
+        if restore.is_some() {
+            record.unregistered = record.members.iter().map(|host| host.name.clone()).collect();
+        }
         if record.members.is_empty() {
             return Err(FailureKind::InstallConfig.because(anyhow!(
                 "platform.none lists no hosts: add platform.none.hosts to install over SSH, or run `garboard create ignition-configs`"
@@ -111,6 +119,22 @@ impl Plan {
     }
 }
 
+/// Takes in the workers that the cluster has scaled, and the control-plane hosts that the provider has lost.
+async fn follow_provider(record: &mut Record, cluster: &Cluster) -> anyhow::Result<()> {
+    let Some(existing) = cluster.platform.hosts().await? else { return Ok(()) };
+    record.follow_workers(&existing);
+    if record.has_etcd && !settings_of(&record.config).chooses_addresses() {
+        let is_lost = |host: &mut Member| {
+            host.is_master()
+                && !record.unregistered.contains(&host.name)
+                && !existing.contains(host)
+        };
+        let lost: Vec<_> = record.members.extract_if(.., is_lost).collect();
+        record.retiring.extend(lost.into_iter().map(|member| Retiring { member, entry: None }));
+    }
+    Ok(())
+}
+
 /// `earlier`, unless the cluster has moved on without this directory. It then catches up, or is refused.
 pub async fn current_record(
     session: &Session,
@@ -136,7 +160,8 @@ async fn catch_up(
     live: &Live,
 ) -> Option<Record> {
     let present = ClusterConfig::get(&cluster.api).await.ok()??.read(&cluster.api).await.ok()?;
-    let mut record = next_record(store, config.clone(), Some(earlier)).ok()?;
+    let mut record =
+        next_record(store, config.clone(), Some(earlier), PoolSizes::AsConfigured).ok()?;
     record.cluster.generation = present.cluster.generation;
     let is_same = record.cluster == present.cluster
         && live.generations.last() == Some(&present.cluster.generation)

@@ -6,7 +6,7 @@ use garboard_config::Severity;
 use garboard_platform::Platform;
 
 use super::change;
-use super::record::next_record;
+use super::record::{PoolSizes, next_record};
 use crate::assets::load_config;
 use crate::failure::During;
 use crate::{Failure, FailureKind, Level, Phase, Session};
@@ -18,7 +18,7 @@ pub async fn preflight(session: &Session) -> Result<Vec<Finding>, Failure> {
     let mut store = session.lock().await?;
     let config = load_config(session, &store)?;
     let earlier = store.state.record.clone();
-    let record = next_record(&mut store, config, earlier.as_ref())?;
+    let record = next_record(&mut store, config, earlier.as_ref(), PoolSizes::AsScaled)?;
     let platform = garboard_platform::open(&session.dir, &record);
     platform.check_this_machine().await.during(FailureKind::Infrastructure)?;
     Ok(check(session, &*platform, &record, earlier.as_ref()).await?)
@@ -54,7 +54,10 @@ async fn check(
 ) -> Result<Vec<Finding>> {
     let present: Vec<_> =
         earlier.into_iter().flat_map(change::present).map(|host| host.member.address).collect();
-    let members = record.members.iter().filter(|member| present.contains(&member.address));
+    let members = record
+        .members
+        .iter()
+        .filter(|member| !member.address.is_unspecified() && present.contains(&member.address));
     session
         .reporter
         .phase(

@@ -1,7 +1,7 @@
 //! The record of the cluster that the config asks for.
 
 use anyhow::{Result, ensure};
-use garboard_api::{ClusterSpec, Revision};
+use garboard_api::{ClusterSpec, Member, Revision};
 use garboard_assets::catalog::{
     AdminCertificate, ClusterId, InstallerCertificate, Keys, KubeadminPassword,
 };
@@ -13,11 +13,19 @@ use super::change;
 use crate::failure::During;
 use crate::{Failure, FailureKind};
 
+/// Who decides the size of a pool for which the config gives the same size as before.
+#[derive(Clone, Copy, PartialEq)]
+pub enum PoolSizes {
+    AsScaled,
+    AsConfigured,
+}
+
 /// Generates the assets that the config decides, without recording any change to the cluster.
 pub fn next_record(
     store: &mut Store,
     config: InstallConfig,
     earlier: Option<&Record>,
+    sizes: PoolSizes,
 ) -> Result<Record, Failure> {
     if let Some(earlier) = earlier {
         change::ensure_no_capability_goes(&earlier.cluster, &config)
@@ -27,13 +35,13 @@ pub fn next_record(
     let keys = store.get::<Keys>(&())?;
     cluster.admin_certificates = store.get::<AdminCertificate>(&&keys)?.trust_anchors();
     store.get::<InstallerCertificate>(&&keys)?;
-    let present: Vec<_> = earlier
-        .iter()
-        .flat_map(|earlier| change::present(earlier))
-        .map(|host| host.member)
-        .collect();
-    let members = members::plan(&config, &cluster, &present).during(FailureKind::InstallConfig)?;
-    let mut record = Record::new(config, cluster, members);
+    let members =
+        plan_members(&config, &cluster, earlier, sizes).during(FailureKind::InstallConfig)?;
+    let is_unregistered = |host: &&Member| {
+        earlier.is_none_or(|it| it.unregistered.contains(&host.name) || !it.members.contains(host))
+    };
+    let unregistered = members.iter().filter(is_unregistered).map(|it| it.name.clone()).collect();
+    let mut record = Record { unregistered, ..Record::new(config, cluster, members) };
     if let Some(earlier) = earlier {
         record.endpoints.clone_from(&earlier.endpoints);
         record.departed.clone_from(&earlier.departed);
@@ -44,6 +52,18 @@ pub fn next_record(
     record.cluster.revision =
         next_revision(earlier, &record.config).during(FailureKind::InstallConfig)?;
     Ok(record)
+}
+
+fn plan_members(
+    config: &InstallConfig,
+    cluster: &ClusterSpec,
+    earlier: Option<&Record>,
+    sizes: PoolSizes,
+) -> Result<Vec<Member>> {
+    let Some(earlier) = earlier else { return members::plan(config, cluster, &[], &[], None) };
+    let leaving: Vec<_> = earlier.retiring.iter().map(|host| host.member.clone()).collect();
+    let scaled = (sizes == PoolSizes::AsScaled).then_some(&earlier.cluster);
+    members::plan(config, cluster, &earlier.members, &leaving, scaled)
 }
 
 /// The cluster that the config asks for. One of the first release gets its add-ons only with new agents, in an upgrade.

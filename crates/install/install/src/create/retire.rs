@@ -11,7 +11,6 @@ use garboard_platform::settings_of;
 use k8s_openapi::api::core::v1::Node;
 use kube::Api;
 
-use super::enrol::forget;
 use crate::cluster::{Cluster, on_each};
 use crate::volumes::Volume;
 use crate::wait::{Step, Wait};
@@ -75,7 +74,7 @@ pub async fn host(
     match cluster.platform.remove(host).await {
         Ok(()) => {
             for volume in &doomed {
-                volumes::forget(cluster, volume).await?;
+                volume.forget(&cluster.api).await?;
             }
         }
         // A dead host is the usual reason for removing one.
@@ -85,7 +84,7 @@ pub async fn host(
         )),
         Err(error) => return Err(error),
     }
-    forget(cluster, &member.name).await?;
+    garboard_cluster::Host::forget(&cluster.api, &member.name).await?;
     session.reporter.info(format!("Removed {}", member.name));
     Ok(())
 }

@@ -40,6 +40,7 @@ pub async fn gather(session: &Session, options: &GatherOptions) -> Result<()> {
 /// All that `gather` collects, for an analysis alone. Nothing is written.
 pub async fn evidence(session: &Session) -> Result<Vec<Input>> {
     let cluster = Cluster::open(&session.dir).await?;
+    fetch_outside_logs(session, &cluster).await;
     Ok(garboard_gather::gather(&sources(session, &cluster).await).await.into_indexed_inputs())
 }
 
@@ -100,6 +101,7 @@ async fn collect(session: &Session, options: &GatherOptions) -> Result<Bundle> {
     }
 
     session.reporter.info("Gathering logs from every host...");
+    fetch_outside_logs(session, &cluster).await;
     let mut bundle = garboard_gather::gather(&sources).await;
     if sources.hosts.is_empty() {
         bundle
@@ -115,6 +117,12 @@ async fn collect(session: &Session, options: &GatherOptions) -> Result<Bundle> {
     // OpenShift's words, which CI scripts look for.
     session.reporter.info(format!("Bootstrap gather logs captured here \"{}\"", path.display()));
     Ok(bundle)
+}
+
+async fn fetch_outside_logs(session: &Session, cluster: &Cluster) {
+    if let Err(error) = cluster.platform.fetch_outside_logs().await {
+        session.reporter.warn(format!("Not gathered from the cloud: {error:#}"));
+    }
 }
 
 fn unlisted_host(address: &str) -> Result<Member> {

@@ -71,6 +71,9 @@ pub(crate) fn preflight_failed(session: &Session, findings: &[garboard_platform:
 
 /// The analyser learns from the log when the installer gave up.
 fn note(session: &Session, failure: &Failure) {
+    if let Some(fact) = garboard_provider::fact_of(&failure.error) {
+        session.reporter.record_fact(&fact, &failure.error.root_cause().to_string());
+    }
     if failure.kind != FailureKind::Other {
         session.reporter.debug(failure.to_string());
     }

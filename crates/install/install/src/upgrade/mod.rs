@@ -165,7 +165,7 @@ impl Upgrade<'_> {
         let mut record = self.store.state.record.clone().context("no cluster is recorded")?;
         release::keep_as_running(self.session, &*self.cluster.platform, &mut record, release)
             .await?;
-        self.cluster.platform.adopt_this_program()?;
+        self.cluster.platform.adopt(&target.software, release).await?;
         record.cluster.platform_digest = platform_digest(&config);
         record.cluster.add_ons = create::wanted_cluster(self.store, &config, None)?.add_ons;
         (record.config, record.cluster.revision) = (config, Some(target));

@@ -77,6 +77,9 @@ pub fn install(
     }
     let not_ready = record.members.iter().filter(|member| member.is_node).find_map(|member| {
         let node = nodes.iter().find(|node| node.name_any() == member.name);
+        if node.is_none() && record.leaves_to_the_cluster(member) {
+            return None;
+        }
         Some(format!("Node {} {}", member.name, node_problem(node.map(Arc::as_ref))?))
     });
     not_ready.map_or(Step::Done, Step::Waiting)

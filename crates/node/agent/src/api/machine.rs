@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use axum::extract::State;
-use axum::routing::{delete, get, post, put};
+use axum::routing::{delete, get, post};
 use axum::{Json, Router};
 use garboard_api::Layout;
 use garboard_api::agent::{MachineStatus, RenderedConfig, Verdict, routes};
@@ -20,7 +20,8 @@ pub fn router() -> Router<Arc<Host>> {
         .route(routes::MACHINE_CONFIG, get(status).put(apply))
         .route(routes::MACHINE_CONFIG_VERDICT, post(judge))
         .route(routes::MACHINE_CONFIG_FAILURE, delete(forget_failure))
-        .route(routes::VOLUMES, put(create_volume).delete(delete_volume))
+        .route(routes::VOLUMES, get(list_volumes).put(create_volume).delete(delete_volume))
+        .route(routes::DISK_IN_USE, post(disk_is_in_use))
 }
 
 /// A control-plane host on `local` is a network namespace, and its files are the user's own.
@@ -50,6 +51,14 @@ async fn judge(State(host): Shared, Json(verdict): Json<Verdict>) -> Answer<Mach
 
 async fn forget_failure(State(host): Shared) -> Answer<MachineStatus> {
     Ok(Json(machine(&host)?.forget_failure()?))
+}
+
+async fn list_volumes(State(host): Shared) -> Answer<Vec<String>> {
+    Ok(Json(volumes::with_files(&host.layout)?))
+}
+
+async fn disk_is_in_use(Json(device): Json<PathBuf>) -> Answer<bool> {
+    Ok(Json(volumes::is_in_use(&device)?))
 }
 
 async fn create_volume(State(host): Shared, Json(name): Json<String>) -> Answer<PathBuf> {

@@ -4,6 +4,7 @@ mod etcd;
 mod handling;
 mod images;
 mod machine;
+mod relay;
 mod revision;
 mod routes;
 
@@ -52,6 +53,7 @@ async fn answer(stream: TcpStream, acceptor: TlsAcceptor, router: Router) -> Opt
     let service = TowerToHyperService::new(router.layer(Extension(caller)));
     hyper::server::conn::http1::Builder::new()
         .serve_connection(TokioIo::new(stream), service)
+        .with_upgrades()
         .await
         .ok()
 }

@@ -28,6 +28,7 @@ const LARGEST_JSON: usize = 128 << 20;
 pub fn router(host: Arc<Host>) -> Router {
     let for_the_installer = Router::new()
         .route(routes::RETRY, post(retry))
+        .route(routes::RELAY, get(super::relay::relay))
         .route_layer(middleware::from_fn(installer_only));
     Router::new()
         .route(routes::STATUS, get(status))

@@ -15,6 +15,7 @@ use serde_json::json;
 use super::{CIPHER_SUITES, admission, audit, extra, kubeconfig_for, search_path, unit};
 use crate::certificates::pem_path;
 use crate::etcd::places::{etcd_data, peer_url};
+use garboard_images::Proxies;
 use garboard_supervisor::Unit;
 
 /// On a busy host etcd goes first, as in OpenShift: a late heartbeat costs the cluster its leader.
@@ -243,7 +244,11 @@ impl ControlPlane<'_> {
     }
 
     pub fn operators(&self, garboard: &Path, config: &OperatorsConfig) -> Result<Unit> {
-        Ok(Unit::new(Component::Operators.name(), Component::Operators as u8, garboard.into())
+        let unit =
+            Unit::new(Component::Operators.name(), Component::Operators as u8, garboard.into());
+        // For a cloud's API.
+        let cluster = &config.config.cluster;
+        Ok(Unit { env: Proxies::of(cluster, &cluster.registries).environment(), ..unit }
             .env("PATH", search_path(self.layout))
             .arg("internal")
             .arg("operators")

@@ -7,6 +7,7 @@
 
 pub mod gateway;
 mod guest;
+pub(crate) mod machines;
 pub mod network;
 mod plan;
 mod settings;
@@ -20,7 +21,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use async_trait::async_trait;
 use garboard_agent::service::host_data;
-use garboard_api::{HostBundle, Member};
+use garboard_api::{HostBundle, Member, Software};
 use garboard_assets::{Endpoints, InstallDir, Record, Retiring};
 use garboard_config::LocalPlatform;
 use garboard_release::guest::{Accelerator, move_overlay, overlay_fits};
@@ -51,15 +52,11 @@ impl Local {
         Socket::network(&self.site)
     }
 
-    /// Changes the plan, and has a running network follow it.
-    async fn replan(&self, change: impl FnOnce(&mut Plan) + Send) -> Result<()> {
-        let Some(mut plan) = Plan::read(&self.site)? else { return Ok(()) };
-        change(&mut plan);
-        plan.save(&self.site)?;
-        if control::is_running(&self.site)? {
-            self.socket().ask(&Request::Apply).await?;
-        }
-        Ok(())
+    fn adopt_this_program(&self) -> Result<()> {
+        let draft = self.site.agent().with_extension("new");
+        files::remove(&draft)?;
+        AgentPayload::of_this_program()?.write_directory(&draft)?;
+        files::swap_in(&draft, &self.site.agent())
     }
 
     /// The directory of the release that the hosts are to run from. That moves to `release`
@@ -129,6 +126,10 @@ impl Platform for Local {
         tun.map(drop).with_context(|| format!("cannot open /dev/net/tun: load the tun module and make it mode 0666, or {needs_root}"))
     }
 
+    async fn hosts(&self) -> Result<Option<Vec<Member>>> {
+        Ok(Plan::read(&self.site)?.map(|plan| plan.hosts.into_values().collect()))
+    }
+
     fn release_parts(&self) -> Parts {
         Parts::ProgramsAndGuest
     }
@@ -152,13 +153,31 @@ impl Platform for Local {
         release: &Release,
         progress: Progress<'_>,
     ) -> Result<Provisioned> {
+        let lock = self.site.lock_plan().await?;
         let earlier = Plan::read(&self.site)?;
+        let mut bundles: Vec<_> = bundles.iter().collect();
         let accelerator =
             earlier.as_ref().map_or_else(Accelerator::detect, |plan| plan.accelerator);
         let mut plan = Plan::new(&self.record, &self.settings, release, accelerator);
         if let Some(earlier) = earlier {
             plan.release = self.settle_release(&earlier, release).await?;
             (plan.hosts, plan.default_cpus) = (earlier.hosts, earlier.default_cpus);
+            plan.reserved = earlier.reserved;
+            // The cluster may have removed a worker since this run made its plan.
+            bundles.retain(|bundle| {
+                let host = &bundle.config.host;
+                plan.hosts.contains_key(&host.name) || !self.record.leaves_to_the_cluster(host)
+            });
+        }
+        for host in bundles.iter().map(|bundle| &bundle.config.host) {
+            let clashes = |it: &Member| it.address == host.address && it.name != host.name;
+            if let Some(other) = plan.all_hosts().into_iter().find(clashes) {
+                bail!(
+                    "the cluster has just given {} to {}: run this again",
+                    host.address,
+                    other.name
+                );
+            }
         }
         plan.add_hosts(bundles.iter().map(|bundle| bundle.config.host.clone()));
 
@@ -177,6 +196,7 @@ impl Platform for Local {
             }
         }
         plan.save(&self.site)?;
+        drop(lock);
         progress("Starting the cluster's network and hosts".into());
         let ports = control::start(&self.site).await?;
         self.socket().ask(&Request::Apply).await?;
@@ -191,6 +211,7 @@ impl Platform for Local {
                 https: loopback(ports.https),
                 http: loopback(ports.http),
                 login: ports.login.map(|port| format!("127.0.0.1:{port}")),
+                relay: None,
             },
         })
     }
@@ -199,18 +220,15 @@ impl Platform for Local {
         if host.is_master() {
             self.adopt_this_program()?;
             self.power_off(Some(host)).await?;
-            return self.replan(|plan| _ = plan.switched_off.remove(&host.name)).await;
+            return self.site.replan(|plan| _ = plan.switched_off.remove(&host.name)).await;
         }
         let agent = AgentPayload::of_this_program()?.archive()?;
         let ssh = guest::ssh(&self.site, host, &[AgentPayload::replacing_script(&agent)]);
         command::run(&mut ssh.into(), agent).await.map(drop)
     }
 
-    fn adopt_this_program(&self) -> Result<()> {
-        let draft = self.site.agent().with_extension("new");
-        files::remove(&draft)?;
-        AgentPayload::of_this_program()?.write_directory(&draft)?;
-        files::swap_in(&draft, &self.site.agent())
+    async fn adopt(&self, _: &Software, _: &Release) -> Result<()> {
+        self.adopt_this_program()
     }
 
     fn dialer(&self) -> Dialer {
@@ -252,7 +270,8 @@ impl Platform for Local {
         let mut logs: Vec<_> = (own.chain(self.settings.egress.then_some("egress")))
             .map(|name| (format!("infrastructure/{name}.log"), self.site.log(name)))
             .collect();
-        for Member { name, .. } in self.record.members.iter().filter(|member| !member.is_master()) {
+        let hosts = Plan::read(&self.site).ok().flatten().map(|plan| plan.all_hosts());
+        for Member { name, .. } in hosts.iter().flatten().filter(|member| !member.is_master()) {
             logs.push((format!("serial/{name}.log"), self.site.console(name)));
             logs.push((format!("infrastructure/qemu-{name}.log"), self.site.log(name)));
         }
@@ -270,7 +289,9 @@ impl Platform for Local {
 
     async fn power_off(&self, host: Option<&Member>) -> Result<()> {
         match host {
-            Some(host) => self.replan(|plan| plan.switched_off.extend([host.name.clone()])).await,
+            Some(host) => {
+                self.site.replan(|plan| plan.switched_off.extend([host.name.clone()])).await
+            }
             None => control::stop(&self.site, Stop::InOrder).await,
         }
     }
@@ -287,7 +308,7 @@ impl Platform for Local {
     async fn reset_control_plane(&self) -> Result<()> {
         let masters = self.record.masters().map(|master| master.name.clone());
         let masters: Vec<_> = masters.collect();
-        self.replan(|plan| plan.switched_off.extend(masters.clone())).await?;
+        self.site.replan(|plan| plan.switched_off.extend(masters.clone())).await?;
         for name in &masters {
             host_data::reset(&self.site.layout(name))?;
         }
@@ -299,8 +320,7 @@ impl Platform for Local {
     }
 
     async fn remove(&self, host: &Retiring) -> Result<()> {
-        self.replan(|plan| drop(plan.hosts.remove(&host.member.name))).await?;
-        erase_host(&self.site.host(&host.member.name))
+        self.site.remove_host(&host.member.name).await
     }
 
     async fn destroy(&self) -> Result<()> {

@@ -1,6 +1,7 @@
 //! What the installer tells a local cluster's processes, and where their files lie.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
 use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
 
@@ -13,6 +14,8 @@ use garboard_release::guest::Accelerator;
 use garboard_sys::files;
 use ipnet::Ipv4Net;
 use serde::{Deserialize, Serialize};
+
+use super::socket::{Request, Socket};
 
 pub const EGRESS_DEVICE: &str = "egress";
 const FORMAT_VERSION: u32 = 1;
@@ -32,6 +35,9 @@ pub struct Plan {
     /// since a change would restart it.
     pub default_cpus: BTreeMap<String, u32>,
     pub switched_off: BTreeSet<String>,
+    /// Workers that have an address, but no disk yet.
+    #[serde(default)]
+    pub reserved: BTreeMap<String, Member>,
 }
 
 impl Plan {
@@ -58,6 +64,7 @@ impl Plan {
             hosts: BTreeMap::new(),
             default_cpus: BTreeMap::new(),
             switched_off: BTreeSet::new(),
+            reserved: BTreeMap::new(),
         }
     }
 
@@ -69,6 +76,11 @@ impl Plan {
         for worker in workers {
             self.default_cpus.entry(worker.name.clone()).or_insert(cpus);
         }
+    }
+
+    /// Those that run, and those that are about to.
+    pub fn all_hosts(&self) -> Vec<Member> {
+        self.hosts.values().chain(self.reserved.values()).cloned().collect()
     }
 
     pub fn cpus_of(&self, worker: &str) -> u32 {
@@ -117,6 +129,39 @@ pub struct Site(pub PathBuf);
 impl Site {
     pub fn plan(&self) -> PathBuf {
         self.0.join("plan.json")
+    }
+
+    /// Held from reading the plan to saving it, for the installer and the machine API both change it.
+    pub async fn lock_plan(&self) -> Result<File> {
+        std::fs::create_dir_all(&self.0)?;
+        let file = File::create(self.0.join("plan.lock"))?;
+        Ok(tokio::task::spawn_blocking(move || file.lock().map(|()| file)).await??)
+    }
+
+    /// Changes the plan, and has a running network follow it.
+    pub async fn replan(&self, change: impl FnOnce(&mut Plan) + Send) -> Result<()> {
+        if !self.plan().exists() {
+            return Ok(());
+        }
+        let lock = self.lock_plan().await?;
+        let mut plan = Plan::load(self)?;
+        change(&mut plan);
+        plan.save(self)?;
+        drop(lock);
+        if super::gateway::control::is_running(self)? {
+            Socket::network(self).ask(&Request::Apply).await?;
+        }
+        Ok(())
+    }
+
+    /// Switches the host off, and erases it.
+    pub async fn remove_host(&self, name: &str) -> Result<()> {
+        self.replan(|plan| {
+            plan.hosts.remove(name);
+            plan.reserved.remove(name);
+        })
+        .await?;
+        super::erase_host(&self.host(name))
     }
 
     /// The cluster's own copy of this program, which only `garboard upgrade` replaces.

@@ -3,8 +3,9 @@
 use std::net::Ipv4Addr;
 
 use anyhow::{Context, Result};
-use garboard_api::{Member, Routing, nth_address};
-use garboard_config::{InstallConfig, LocalPlatform, Platform, Role};
+use garboard_api::{Member, ProviderSpec, Routing, nth_address};
+use garboard_assets::catalog::ClusterId;
+use garboard_config::{InstallConfig, LocalPlatform, Platform, Role, VirtualAddresses};
 use ipnet::Ipv4Net;
 
 use crate::settings::{Settings, WantedHost};
@@ -25,7 +26,16 @@ impl Settings for LocalPlatform {
         true
     }
 
-    fn hosts(&self, config: &InstallConfig, present: &[Member]) -> Result<Vec<WantedHost>> {
+    fn provider(&self, _: &InstallConfig, _: &ClusterId) -> Option<ProviderSpec> {
+        Some(ProviderSpec::Local)
+    }
+
+    fn hosts(
+        &self,
+        config: &InstallConfig,
+        workers: Vec<String>,
+        present: &[Member],
+    ) -> Result<Vec<WantedHost>> {
         let network =
             *config.networking.machine_networks.first().context("there is no machine network")?;
         let master = |n| WantedHost {
@@ -36,7 +46,9 @@ impl Settings for LocalPlatform {
         };
         let worker =
             |(name, address)| WantedHost { name, role: Role::Worker, address, is_node: true };
-        let workers = workers(config, network, present)?.into_iter().map(worker);
+        let workers = place_workers(workers, network, &config.virtual_addresses, present)?
+            .into_iter()
+            .map(worker);
         Ok((0..config.control_plane_replicas).map(master).chain(workers).collect())
     }
 
@@ -60,19 +72,26 @@ impl Settings for LocalPlatform {
 }
 
 /// A worker that is there keeps its address, whatever becomes of the other pools.
-fn workers(
-    config: &InstallConfig,
+pub(super) fn place_workers(
+    names: Vec<String>,
     network: Ipv4Net,
+    kept_free: &VirtualAddresses,
     present: &[Member],
 ) -> Result<Vec<(String, Ipv4Addr)>> {
-    let names: Vec<_> = match &config.worker_pools[..] {
-        [] => (0..config.worker_replicas).map(|n| format!("worker-{n}")).collect(),
-        pools => pools.iter().flat_map(|pool| pool.hosts.clone()).collect(),
+    let is_virtual = |address: &Ipv4Addr| {
+        kept_free
+            .api
+            .iter()
+            .chain(&kept_free.ingress)
+            .chain(&kept_free.pool)
+            .any(|it| it == address)
     };
     let mut free = (FIRST_WORKER..)
         .map(|n| nth_address(network, n))
         .take_while(|address| *address < network.broadcast())
-        .filter(|address| present.iter().all(|member| member.address != *address));
+        .filter(|address| {
+            !is_virtual(address) && present.iter().all(|member| member.address != *address)
+        });
     let place = |name: String| {
         let kept = present.iter().find(|member| member.name == name).map(|member| member.address);
         let address = kept.or_else(|| free.next());

@@ -105,9 +105,5 @@ pub async fn receive<T: DeserializeOwned>(stream: &mut UnixStream) -> Result<T> 
 
 /// Joins standard input and output to an address in the cluster, as SSH's `ProxyCommand`.
 pub async fn dial_standard_streams(site: &Path, address: SocketAddr) -> Result<()> {
-    let (mut incoming, mut outgoing) =
-        Socket::network(&Site(site.into())).ask(&Request::Dial(address)).await?.into_split();
-    tokio::spawn(async move { tokio::io::copy(&mut tokio::io::stdin(), &mut outgoing).await });
-    tokio::io::copy(&mut incoming, &mut tokio::io::stdout()).await?;
-    Ok(())
+    crate::join_standard_streams(Socket::network(&Site(site.into())).dial(address).await?).await
 }

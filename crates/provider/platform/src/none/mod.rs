@@ -96,7 +96,7 @@ pub fn endpoints(record: &Record) -> Endpoints {
     let login = ways_in.first().map(|(_, host)| format!("{host}:{}", ports::LOGIN));
     let api =
         ways_in.into_iter().map(|(name, host)| (name, format!("https://{host}:{}", ports::API)));
-    Endpoints { api: api.collect(), https: None, http: None, login }
+    Endpoints { api: api.collect(), login, ..Endpoints::default() }
 }
 
 #[async_trait]

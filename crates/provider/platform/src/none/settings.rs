@@ -15,7 +15,7 @@ impl Settings for NonePlatform {
         if self.user_load_balancer { Routing::LoadBalancer } else { Routing::Direct }
     }
 
-    fn hosts(&self, _: &InstallConfig, _: &[Member]) -> Result<Vec<WantedHost>> {
+    fn hosts(&self, _: &InstallConfig, _: Vec<String>, _: &[Member]) -> Result<Vec<WantedHost>> {
         let wanted = |host: &Host| WantedHost {
             name: host.name.clone(),
             role: host.role,

@@ -12,6 +12,9 @@ use crate::{Cause, Error};
 #[non_exhaustive]
 pub enum Area {
     Clock,
+    CloudApi,
+    CloudPermission,
+    CloudQuota,
     Config,
     ContainerRuntime,
     Dns,
@@ -27,6 +30,9 @@ impl fmt::Display for Area {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Area::Clock => "clock",
+            Area::CloudApi => "cloud-api",
+            Area::CloudPermission => "cloud-permission",
+            Area::CloudQuota => "cloud-quota",
             Area::Config => "config",
             Area::ContainerRuntime => "container-runtime",
             Area::Dns => "dns",
@@ -70,7 +76,7 @@ impl fmt::Display for Finding {
 }
 
 impl Finding {
-    pub(super) fn error(
+    pub fn error(
         id: &'static str,
         area: Area,
         summary: impl Into<String>,
@@ -94,7 +100,7 @@ impl Finding {
         }
     }
 
-    pub(super) fn warning(
+    pub fn warning(
         id: &'static str,
         area: Area,
         summary: impl Into<String>,

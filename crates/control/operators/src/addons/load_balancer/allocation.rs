@@ -17,11 +17,15 @@ const CONDITION: &str = "garboard.io/LoadBalancer";
 #[derive(Debug, PartialEq)]
 pub enum Outcome {
     Address(Ipv4Addr),
+    /// That of a cloud's load balancer.
+    Name(String),
     /// The ports on the user's machine.
     Loopback(Vec<u16>),
     /// The platform is about to give it those.
     Unpublished,
     Pending(String),
+    /// Whatever balancer it had goes on working, so it keeps that name.
+    CloudFailed(String),
 }
 
 /// A Service keeps the address that it has. Otherwise the older is served first.
@@ -101,6 +105,8 @@ fn on_loopback(service: &Service) -> Outcome {
 pub fn status_patch(service: &Service, outcome: &Outcome, now: Timestamp) -> Option<Value> {
     let ingress = match outcome {
         Outcome::Address(address) => json!([{"ip": address, "ipMode": "VIP"}]),
+        Outcome::Name(name) => json!([{"hostname": name}]),
+        Outcome::CloudFailed(_) => return None,
         Outcome::Loopback(ports) => {
             json!([{"hostname": "localhost", "ports": Vec::from_iter(ports.iter().map(|port| json!({"port": port, "protocol": "TCP"})))}])
         }
@@ -114,7 +120,7 @@ pub fn status_patch(service: &Service, outcome: &Outcome, now: Timestamp) -> Opt
     })
 }
 
-fn is_ours(service: &Service) -> bool {
+pub fn is_ours(service: &Service) -> bool {
     let mut conditions =
         service.status.iter().flat_map(|status| status.conditions.iter().flatten());
     service.spec.as_ref().is_some_and(|spec| spec.load_balancer_class.is_none())

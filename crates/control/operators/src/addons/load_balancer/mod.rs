@@ -2,6 +2,7 @@
 //! The agents run keepalived for them, and kube-proxy takes the traffic from there.
 
 mod allocation;
+mod cloud;
 
 use std::net::Ipv4Addr;
 use std::time::Duration;
@@ -38,13 +39,19 @@ pub const ADD_ON: AddOn = AddOn {
 struct LoadBalancer {
     client: Client,
     services: Cache<Service>,
+    cloud: cloud::Cloud,
     warnings: Warnings,
 }
 
 impl LoadBalancer {
     fn new(client: Client) -> Self {
         let services = Cache::selecting(Api::all(client.clone()), "spec.type=LoadBalancer");
-        Self { services, warnings: Warnings::new(client.clone(), "load-balancer"), client }
+        Self {
+            services,
+            cloud: Default::default(),
+            warnings: Warnings::new(client.clone(), "load-balancer"),
+            client,
+        }
     }
 
     async fn record(&self, service: &Service, outcome: &Outcome) -> Result<()> {
@@ -77,12 +84,31 @@ impl Operator for LoadBalancer {
         let settings = context.cluster().add_ons.clone().unwrap_or_default();
         let services = self.services.list();
         let (mut warnings, mut unpublished, mut served) = (Vec::new(), Vec::new(), 0);
-        for (service, outcome) in allocate(&services, &settings) {
+        let outcomes = match context.provider.as_ref().and_then(|it| it.balancers.as_deref()) {
+            Some(balancers) => {
+                let outcomes =
+                    self.cloud.allocate(balancers, &services, &context.node_members()).await;
+                unpublished.extend(self.cloud.sweep(balancers).await.err().map(|error| {
+                    Problem::of_error(
+                        "CloudFailed",
+                        "Unused load balancers",
+                        "cannot be deleted",
+                        &error,
+                    )
+                }));
+                outcomes
+            }
+            None => allocate(&services, &settings),
+        };
+        for (service, outcome) in outcomes {
             self.record(service, &outcome).await?;
             match outcome {
+                Outcome::CloudFailed(why) => {
+                    warnings.push(Warning::new(service, "SyncLoadBalancerFailed", why))
+                }
                 Outcome::Pending(why) => warnings.push(Warning::new(service, "NoAddress", why)),
                 Outcome::Unpublished => unpublished.extend(overdue(service)),
-                Outcome::Address(_) | Outcome::Loopback(_) => served += 1,
+                Outcome::Address(_) | Outcome::Name(_) | Outcome::Loopback(_) => served += 1,
             }
         }
         self.warnings.send(warnings).await;

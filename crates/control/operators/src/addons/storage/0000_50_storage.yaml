@@ -5,11 +5,11 @@ apiVersion: storage.k8s.io/v1
 kind: StorageClass
 metadata:
   name: local-path
-  annotations: {storageclass.kubernetes.io/is-default-class: "true"}
+  annotations: {storageclass.kubernetes.io/is-default-class: "${IS_DEFAULT}"}
 provisioner: garboard.io/local-path
 reclaimPolicy: Delete
 volumeBindingMode: WaitForFirstConsumer
----
+${DISK_CLASS}---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: "garboard:operator:storage"}

@@ -29,7 +29,7 @@ pub fn refusal(claim: &PersistentVolumeClaim, class: &StorageClass) -> Option<Wa
         let detail = format!("asks for {mode}, but a volume is on one node: use ReadWriteOnce");
         ("UnsupportedAccessMode", detail)
     } else if spec.volume_mode.as_deref() == Some("Block") {
-        ("UnsupportedVolumeMode", "asks for volumeMode Block, but a volume is a directory".into())
+        ("UnsupportedVolumeMode", "asks for volumeMode Block, but a volume is a file system".into())
     } else if spec.data_source.is_some() || spec.data_source_ref.is_some() {
         ("UnsupportedDataSource", "has a dataSource, but a new volume is always empty".into())
     } else if spec.selector.is_some() {

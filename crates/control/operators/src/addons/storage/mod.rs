@@ -2,6 +2,8 @@
 //! deletes the directory when the volume is released.
 
 mod claim;
+mod disks;
+mod reclaim;
 
 use std::sync::Arc;
 
@@ -12,11 +14,11 @@ use garboard_api::Member;
 use garboard_cluster::{Cache, Watch};
 use k8s_openapi::api::core::v1::{PersistentVolume, PersistentVolumeClaim as Claim};
 use k8s_openapi::api::storage::v1::StorageClass;
-use kube::api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions};
+use kube::api::{Patch, PatchParams, PostParams};
 use kube::{Api, Client, ResourceExt};
 use serde_json::json;
 
-use self::claim::{FINALIZER, NODE, PROVISIONED_BY, PROVISIONER, Warning};
+use self::claim::{NODE, PROVISIONED_BY, PROVISIONER, Warning};
 use crate::framework::{
     self, Account, AddOn, Context, FAN_OUT, Observation, Operator, Presence, Problem, Warnings,
     manifest, problems_of,
@@ -29,7 +31,11 @@ pub const ADD_ON: AddOn = AddOn {
     account: Account("storage"),
     presence: Presence::Always,
     manifests: &[manifest!("0000_50_storage.yaml")],
-    values: |_| Vec::new(),
+    values: |cluster| {
+        let has_disks = matches!(cluster.provider(), Some(garboard_api::ProviderSpec::Aws(_)));
+        let disk_class = if has_disks { include_str!("disk-class.yaml") } else { "" };
+        vec![("IS_DEFAULT", (!has_disks).to_string()), ("DISK_CLASS", disk_class.into())]
+    },
     start: |starter| starter.start(Storage::new(starter.context)),
     serve: |_, _| Ok(()),
 };
@@ -39,6 +45,8 @@ struct Storage {
     classes: Cache<StorageClass>,
     claims: Cache<Claim>,
     volumes: Cache<PersistentVolume>,
+    /// Only on a cloud.
+    pods: Option<disks::Pods>,
     warnings: Warnings,
 }
 
@@ -48,7 +56,13 @@ impl Operator for Storage {
     }
 
     fn watches(&self, context: &Context) -> Vec<Watch> {
-        vec![self.classes.watch(), self.claims.watch(), self.volumes.watch(), context.fleet.watch()]
+        let own = [
+            self.classes.watch(),
+            self.claims.watch(),
+            self.volumes.watch(),
+            context.fleet.watch(),
+        ];
+        own.into_iter().chain(self.pods.iter().map(disks::Pods::watch)).collect()
     }
 
     async fn observe(&mut self, context: &Context) -> Result<Observation> {
@@ -69,7 +83,14 @@ impl Operator for Storage {
                 format!("The claim {}", warning.detail),
             )
         };
-        self.warnings.send(Vec::from_iter(warnings.iter().map(event))).await;
+        let mut events = Vec::from_iter(warnings.iter().map(event));
+        if let Some((disks, pods)) = cloud_disks(context).zip(self.pods.as_ref()) {
+            let (more_problems, more_events) =
+                disks::Look { context, storage: self, pods, disks }.reconcile().await;
+            problems.extend(more_problems);
+            events.extend(more_events);
+        }
+        self.warnings.send(events).await;
 
         // A claim that asks for the impossible is its owner's trouble, and not the cluster's.
         let (failed, refused): (Vec<_>, Vec<_>) =
@@ -95,6 +116,7 @@ impl Storage {
             classes: Cache::all(Api::all(client.clone())),
             claims: Cache::all(Api::all(client.clone())),
             volumes: Cache::all(Api::all(client.clone())),
+            pods: cloud_disks(context).map(|_| disks::Pods::watch_all(context)),
             warnings: Warnings::new(client.clone(), PROVISIONER),
             client,
         }
@@ -191,43 +213,21 @@ impl Storage {
         volume: &PersistentVolume,
     ) -> Result<(), Problem> {
         let (name, Some(node)) = (volume.name_any(), node_of(volume)) else { return Ok(()) };
-        let phase = volume.status.as_ref().and_then(|status| status.phase.as_deref());
-        let policy =
-            volume.spec.as_ref().and_then(|it| it.persistent_volume_reclaim_policy.as_deref());
-        let deletes_data = policy == Some("Delete");
-        let api = Api::<PersistentVolume>::all(self.client.clone());
-        let attempt = async {
-            if volume.metadata.deletion_timestamp.is_none() {
-                if deletes_data && phase == Some("Released") {
-                    // No data is touched on the word of a copy that is out of date.
-                    let unchanged =
-                        Preconditions { resource_version: volume.resource_version(), uid: None };
-                    let parameters = DeleteParams::default().preconditions(unchanged);
-                    unless_overtaken(api.delete(&name, &parameters).await)?;
-                }
-                return Ok(());
+        let delete_data = async {
+            match nodes.iter().find(|member| member.name == *node) {
+                Some(member) => agent(context, member)?.delete_volume(&name).await,
+                None => Ok(()),
             }
-            let (ours, others): (Vec<_>, Vec<_>) =
-                volume.finalizers().iter().partition(|finalizer| *finalizer == FINALIZER);
-            if ours.is_empty() || phase == Some("Bound") {
-                return Ok(());
-            }
-            if let Some(member) = nodes.iter().find(|member| deletes_data && member.name == *node) {
-                agent(context, member)?.delete_volume(&name).await?;
-            }
-            let patch = Patch::Merge(json!({"metadata": {
-                "resourceVersion": volume.resource_version(), "finalizers": others}}));
-            if unless_overtaken(api.patch(&name, &PatchParams::default(), &patch).await)? {
-                let data = if deletes_data { "with" } else { "but not" };
-                tracing::info!("Deleted the volume {name}, {data} its data on {node}");
-            }
-            anyhow::Ok(())
         };
-        attempt.await.map_err(|error| {
+        reclaim::reclaim(&self.client, volume, delete_data).await.map(drop).map_err(|error| {
             let detail = format!("cannot be deleted from {node}: {error:#}");
             Problem::new("DeletionFailed", format!("PersistentVolume {name}"), detail)
         })
     }
+}
+
+fn cloud_disks(context: &Context) -> Option<&dyn garboard_provider::Disks> {
+    context.provider.as_ref()?.disks.as_deref()
 }
 
 /// Nothing for a volume that is not one of ours.

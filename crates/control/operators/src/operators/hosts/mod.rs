@@ -13,6 +13,7 @@ use futures::StreamExt;
 use garboard_api::agent::{HostStatus, NodeCredentialsUpdate, NodeStatus};
 use garboard_api::{Fact, Identity, Member};
 use garboard_cluster::{Watch, node_problem};
+use garboard_config::Capability;
 use garboard_sys::files;
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Node;
@@ -62,7 +63,9 @@ impl Operator for Hosts {
         let mut problems: Vec<_> = members.iter().filter_map(problem).collect();
         let healthy = members.len() - problems.len();
         let cluster = context.cluster();
-        let expected = (cluster.control_plane_replicas + cluster.worker_replicas) as usize;
+        // MachineSets may have changed the number, and their operator reports on it.
+        let workers = if cluster.has(Capability::MachineAPI) { 0 } else { cluster.worker_replicas };
+        let expected = (cluster.control_plane_replicas + workers) as usize;
         if members.len() < expected {
             problems.push(Problem::new(
                 "NotEnoughHosts",

@@ -9,6 +9,8 @@ use kube::ResourceExt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::framework::api_taint;
+
 const WORKER_ROLE: &str = "node-role.kubernetes.io/worker";
 const CONTROL_PLANE_ROLE: &str = "node-role.kubernetes.io/control-plane";
 /// What the node was last given by its pool, so that no label or taint of the user's own is taken away.
@@ -90,15 +92,6 @@ fn with_taints(present: &[Taint], before: &[Taint], wanted: &[Taint]) -> Vec<Tai
     });
     taints.extend(wanted.iter().filter(|taint| !is_among(present, taint)).cloned());
     taints
-}
-
-fn api_taint(taint: &garboard_config::Taint) -> Taint {
-    Taint {
-        key: taint.key.clone(),
-        value: taint.value.clone(),
-        effect: format!("{:?}", taint.effect),
-        time_added: None,
-    }
 }
 
 #[cfg(test)]

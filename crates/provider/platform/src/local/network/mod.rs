@@ -156,7 +156,8 @@ impl Network {
     }
 
     async fn shut_down(&self) -> Result<()> {
-        let _busy = self.busy.lock().await;
+        // For good, so that the machine API starts no host again.
+        std::mem::forget(self.busy.lock().await);
         let plan = Plan::load(&self.site)?;
         let workers = plan.hosts.values().filter(|host| !host.is_master());
         futures::future::join_all(

@@ -1,7 +1,5 @@
 //! The volumes whose data would go with a node.
 
-mod volume;
-
 use std::time::Duration;
 
 use anyhow::Result;
@@ -9,12 +7,10 @@ use garboard_api::{Layout, Member};
 use garboard_cluster::promptly;
 use k8s_openapi::api::core::v1::PersistentVolume;
 use kube::Api;
-use kube::api::{Patch, PatchParams};
-use serde_json::json;
 
-use crate::cluster::{Cluster, absent_is_fine, on_each};
+use crate::cluster::{Cluster, on_each};
 
-pub use volume::{Inventory, Volume};
+pub use garboard_cluster::volumes::{Inventory, Volume};
 
 const LISTING_TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -29,18 +25,12 @@ pub async fn on(cluster: &Cluster, hosts: &[Member], whole_cluster: bool) -> Inv
     let (objects, listings) =
         tokio::join!(objects(cluster), on_each(&nodes, |node| directories(cluster, node)));
     let names = nodes.iter().map(|node| node.name.clone());
-    let listings: Vec<_> = names.zip(listings).collect();
+    let mut listings: Vec<_> = names.zip(listings).collect();
+    if whole_cluster && let Ok(disks @ Some(_)) = cluster.platform.disks().await {
+        listings.push(("the cloud's disks".into(), disks));
+    }
     let erases = |path: &str| cluster.platform.erases(path.as_ref());
     Inventory::of(objects.ok().as_deref(), &listings, whole_cluster, erases)
-}
-
-/// Deletes the object of a volume whose data is gone. Its claim then shows as `Lost`.
-pub async fn forget(cluster: &Cluster, volume: &Volume) -> Result<()> {
-    let api = Api::<PersistentVolume>::all(cluster.api.clone());
-    promptly(absent_is_fine(api.delete(&volume.name, &Default::default()))).await?;
-    // They would keep it `Bound` for as long as its claim exists.
-    let patch = Patch::Merge(json!({"metadata": {"finalizers": null}}));
-    promptly(absent_is_fine(api.patch(&volume.name, &PatchParams::default(), &patch))).await
 }
 
 async fn objects(cluster: &Cluster) -> Result<Vec<PersistentVolume>> {
@@ -49,6 +39,9 @@ async fn objects(cluster: &Cluster) -> Result<Vec<PersistentVolume>> {
 
 /// The names of the node's volume directories that hold any file, if it answers.
 pub async fn directories(cluster: &Cluster, node: &Member) -> Option<Vec<String>> {
+    if let Ok(names) = cluster.agents.on(node).volumes().await {
+        return Some(names);
+    }
     let script = format!(
         r#"for dir in {}/pvc-*; do [ -z "$(find "$dir/" ! -type d 2>/dev/null | head -n 1)" ] || echo "${{dir##*/}}"; done"#,
         Layout::standard().volumes().display()

@@ -4,7 +4,11 @@ use std::fmt;
 
 use anyhow::{Result, ensure};
 use k8s_openapi::api::core::v1::{PersistentVolume, PersistentVolumeSpec};
-use kube::ResourceExt;
+use kube::api::Patch;
+use kube::{Api, Client, ResourceExt};
+use serde_json::json;
+
+use crate::{absent_is_fine, promptly};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Volume {
@@ -80,6 +84,15 @@ impl Inventory {
 }
 
 impl Volume {
+    /// Deletes the object of a volume whose data is gone. Its claim then shows as `Lost`.
+    pub async fn forget(&self, client: &Client) -> Result<()> {
+        let api = Api::<PersistentVolume>::all(client.clone());
+        promptly(absent_is_fine(api.delete(&self.name, &Default::default()))).await?;
+        // They would keep it `Bound` for as long as its claim exists.
+        let patch = Patch::Merge(json!({"metadata": {"finalizers": null}}));
+        promptly(absent_is_fine(api.patch(&self.name, &Default::default(), &patch))).await
+    }
+
     fn of(name: String, spec: &PersistentVolumeSpec, node: Option<String>) -> Self {
         let claim = spec.claim_ref.as_ref().and_then(|claim| {
             Some(format!("{}/{}", claim.namespace.as_ref()?, claim.name.as_ref()?))

@@ -1,0 +1,22 @@
+#!/bin/bash
+# Runs tests against a simulated cloud, in a network namespace that has no way out.
+#
+#   run.sh MODULE...     such as aws.test_contract, aws.test_drills, aws.test_cluster or aws.benchmark
+set -euo pipefail
+cd "$(dirname "$0")"
+GARBOARD=$(realpath "${GARBOARD:-../../target/release/garboard}")
+export GARBOARD
+
+if [[ -z ${IN_SCENARIO_NETWORK:-} ]]; then
+    # These may need the outside, on a first run.
+    "$GARBOARD" release build
+    [[ $* != *aws.test_cluster* ]] || aws/guests/image.sh
+    IN_SCENARIO_NETWORK=1 exec unshare --net --mount ./run.sh "$@"
+fi
+
+ip link set lo up
+# Nothing may find the real credentials of whoever runs this.
+unset "${!AWS_@}" {http,https,all}_proxy {HTTP,HTTPS,ALL}_PROXY
+export AWS_CONFIG_FILE=/dev/null AWS_SHARED_CREDENTIALS_FILE=/dev/null AWS_EC2_METADATA_DISABLED=true
+[[ $1 == *.benchmark ]] || set -- unittest --verbose "$@"
+exec ../../target/python/bin/python -B -u -W ignore -m "$@"

@@ -92,7 +92,7 @@ impl Platform for ScriptedProvider {
         Ok(())
     }
 
-    async fn destroy(&self) -> Result<()> {
+    async fn destroy(&self, _: Progress<'_>) -> Result<()> {
         self.act("destroy the cluster".into())
     }
 }

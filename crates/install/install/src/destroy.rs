@@ -41,7 +41,7 @@ pub async fn cluster(session: &Session, options: &Options<'_>) -> Result<()> {
     if options.confirm.is_some() || !options.delete_volumes {
         check(session, &cluster, options).await?;
     }
-    let destroyed = cluster.platform.destroy().await;
+    let destroyed = cluster.platform.destroy(&|message| session.reporter.waiting(message)).await;
     destroyed.context("failed to destroy cluster (running this again finishes the job)")?;
     crate::ignition::forget(session, &store.state)?;
     store.clear()?;
@@ -65,7 +65,7 @@ async fn destroy_remains(session: &Session, options: &Options<'_>) -> Result<boo
     if let Some(confirm) = options.confirm {
         confirm(&format!("Destroy the cluster that {} names, with {holders}?", path.display()))?;
     }
-    let destroyed = remains.destroy().await;
+    let destroyed = remains.destroy(&|message| session.reporter.waiting(message)).await;
     destroyed.context("failed to destroy cluster (running this again finishes the job)")?;
     files::remove(&path).map(|()| true)
 }

@@ -124,7 +124,7 @@ pub trait Platform: Send + Sync {
 
     async fn remove(&self, host: &Retiring) -> Result<()>;
 
-    async fn destroy(&self) -> Result<()>;
+    async fn destroy(&self, progress: Progress<'_>) -> Result<()>;
 }
 
 /// What a cloud still has of a cluster whose state is lost.
@@ -133,7 +133,7 @@ pub trait Remains: Send + Sync {
     /// The machines and disks, which may hold volumes.
     async fn holders_of_data(&self) -> Result<Vec<String>>;
 
-    async fn destroy(&self) -> Result<()>;
+    async fn destroy(&self, progress: Progress<'_>) -> Result<()>;
 }
 
 pub struct Provisioned {

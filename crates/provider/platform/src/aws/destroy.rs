@@ -15,7 +15,7 @@ use super::account::{
 use super::api::{Tolerate, refusal_of};
 use super::resources::bucket::Bucket;
 use super::resources::{balancers, dns, firewall, instances, roles};
-use crate::Remains;
+use crate::{Progress, Remains};
 
 const PATIENCE: Duration = Duration::from_secs(20 * 60);
 const PAUSE: Duration = Duration::from_secs(2);
@@ -32,7 +32,7 @@ impl Remains for Account {
 
     /// AWS deletes slowly and lists late, and the cluster makes things until its control plane is gone. So this goes
     /// round until it has twice found nothing.
-    async fn destroy(&self) -> Result<()> {
+    async fn destroy(&self, progress: Progress<'_>) -> Result<()> {
         let (started, mut empty_rounds) = (Instant::now(), 0);
         loop {
             let mut round = Round { account: self, found: 0, obstacle: None };
@@ -45,6 +45,13 @@ impl Remains for Account {
                 return Err(round.obstacle.unwrap_or_else(|| {
                     anyhow::anyhow!("AWS still lists {} of its resources", round.found)
                 }));
+            }
+            match round.obstacle {
+                Some(obstacle) => {
+                    progress(format!("Waiting to delete what is still in use: {obstacle:#}"))
+                }
+                None if round.found > 0 => progress("Deleting the cluster's resources".into()),
+                None => {}
             }
             tokio::time::sleep(PAUSE).await;
         }

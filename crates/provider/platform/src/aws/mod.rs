@@ -308,7 +308,7 @@ impl Platform for Aws {
         }
     }
 
-    async fn destroy(&self) -> Result<()> {
-        self.account.destroy().await
+    async fn destroy(&self, progress: Progress<'_>) -> Result<()> {
+        self.account.destroy(progress).await
     }
 }

@@ -323,7 +323,7 @@ impl Platform for Local {
         self.site.remove_host(&host.member.name).await
     }
 
-    async fn destroy(&self) -> Result<()> {
+    async fn destroy(&self, _: Progress<'_>) -> Result<()> {
         control::stop(&self.site, Stop::AtOnce).await?;
         for host in self.site.hosts() {
             erase_host(&host)?;

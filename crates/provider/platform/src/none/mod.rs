@@ -196,7 +196,7 @@ impl Platform for UserHosts {
         self.clean_up(&[self.ssh(&host.member)?.clone()], Cleanup::Uninstall).await
     }
 
-    async fn destroy(&self) -> Result<()> {
+    async fn destroy(&self, _: Progress<'_>) -> Result<()> {
         self.clean_up(&[&self.hosts[..], &self.retiring].concat(), Cleanup::Uninstall).await
     }
 }

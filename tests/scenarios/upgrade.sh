@@ -122,9 +122,16 @@ exits_printing 4 'cannot go back to 1.33.4' garboard upgrade --yes
 wants_kubernetes 1.34.3
 [[ -z ${OC:-} ]] || prints 'Cluster version is .*1.34.3' "$OC" adm upgrade
 
-step "A host that is added later runs the same version, and so does the cluster after a restart"
+step "A host that a MachineSet or the installer adds later runs the same version, and so does the cluster after a restart"
 sed -i 's/worker, replicas: 2/worker, replicas: 1/' "$dir/install-config.yaml"
 garboard create cluster --yes --timeout 10m
+worker_set() { kubectl --namespace openshift-machine-api "$1" machineset worker "${@:2}"; }
+within 60 equals 1 worker_set get -o 'jsonpath={.spec.replicas}'
+worker_set scale --replicas 2
+PAUSE=5 within 600 equals 2 worker_set get -o 'jsonpath={.status.readyReplicas}'
+runs_kubernetes 1.34.3
+worker_set scale --replicas 1
+PAUSE=5 within 300 equals 1 count kubectl --namespace openshift-machine-api get machines -o name
 garboard stop cluster
 sed -i 's/worker, replicas: 1/worker, replicas: 2/' "$dir/install-config.yaml"
 GARBOARD_CACHE_DIR=$work/empty garboard create cluster --timeout 15m

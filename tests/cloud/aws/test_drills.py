@@ -121,6 +121,7 @@ class Drills(TestCase):
         self.assertEqual((worker["InstanceType"], worker["BlockDeviceMappings"][0]["Ebs"]["VolumeSize"]), ("c6i.xlarge", 50))
         self.assertEqual(worker["InstanceMarketOptions"]["MarketType"], "spot")
         self.assertNotIn("InstanceMarketOptions", launches["master-0"].parameters)
+        self.assertEqual(sorted(len(it["SecurityGroups"]) for it in self.cloud.instances()), [1, 2])
         for resource in self.cloud.instances() + self.cloud.of_kind("nat") + self.cloud.of_kind("address"):
             self.assertEqual(tags(resource)["team"], "platform tests")
 

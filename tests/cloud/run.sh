@@ -1,7 +1,7 @@
 #!/bin/bash
 # Runs tests against a simulated cloud, in a network namespace that has no way out.
 #
-#   run.sh MODULE...     such as aws.test_contract, aws.test_drills, aws.test_cluster or aws.benchmark
+#   run.sh MODULE...     such as aws.test_contract, gcp.test_drills, aws.test_cluster or aws.benchmark
 set -euo pipefail
 cd "$(dirname "$0")"
 GARBOARD=$(realpath "${GARBOARD:-../../target/release/garboard}")
@@ -10,13 +10,14 @@ export GARBOARD
 if [[ -z ${IN_SCENARIO_NETWORK:-} ]]; then
     # These may need the outside, on a first run.
     "$GARBOARD" release build
-    [[ $* != *aws.test_cluster* ]] || aws/guests/image.sh
+    [[ $* != *.test_cluster* ]] || guests/image.sh
     IN_SCENARIO_NETWORK=1 exec unshare --net --mount ./run.sh "$@"
 fi
 
 ip link set lo up
 # Nothing may find the real credentials of whoever runs this.
-unset "${!AWS_@}" {http,https,all}_proxy {HTTP,HTTPS,ALL}_PROXY
+unset "${!AWS_@}" "${!GOOGLE_@}" "${!GCE_@}" {http,https,all}_proxy {HTTP,HTTPS,ALL}_PROXY
 export AWS_CONFIG_FILE=/dev/null AWS_SHARED_CREDENTIALS_FILE=/dev/null AWS_EC2_METADATA_DISABLED=true
+export CLOUDSDK_CONFIG=/dev/null NO_GCE_CHECK=true
 [[ $1 == *.benchmark ]] || set -- unittest --verbose "$@"
 exec ../../target/python/bin/python -B -u -W ignore -m "$@"

@@ -8,33 +8,12 @@ from aws.simulation import Simulation
 from aws.simulation.calls import Refusal
 from aws.simulation.strictness import ADDRESSES, ON_DEMAND_VCPUS
 from contract import kinds
-from installer import Installer
+from drill import Drill
 
 
-class Drills(TestCase):
-    def setUp(self):
-        self.cloud = Simulation()
-        self.addCleanup(self.cloud.close)
-        self.before, self.config = self.cloud.inventory(), self.cloud.config("demo")
-        self.installer = Installer(self.config, self.cloud.environment)
-        self.addCleanup(self.installer.clean_up)
-
-    def assert_stopped_by_preflight(self, *phrases):
-        output = self.installer.run("create", "cluster", fails=True)
-        for phrase in phrases:
-            self.assertIn(phrase, output)
-        self.assertEqual([call.action for call in self.cloud.front.calls if call.is_change], [])
-
-    def assert_fails_of(self, area, phrase, *arguments):
-        output = self.installer.run("create", "cluster", "--skip-preflight", *arguments, fails=True)
-        [cause] = self.installer.causes()
-        self.assertEqual(cause["area"], area)
-        self.assertIn(phrase, cause["summary"])
-        self.assertIn(cause["summary"], output)
-
-    def assert_goes_on(self):
-        self.assertTrue(self.installer.make_infrastructure())
-        self.assertEqual(len(self.cloud.instances()), 2)
+class Drills(Drill, TestCase):
+    def make_cloud(self):
+        return Simulation()
 
     def test_quota(self):
         quotas = self.cloud.front.strictness.quotas

@@ -35,7 +35,19 @@ pub struct AddOnSettings {
 #[serde(rename_all = "camelCase")]
 pub enum ProviderSpec {
     Aws(AwsSpec),
+    Gcp(GcpSpec),
     Local,
+}
+
+impl ProviderSpec {
+    /// The name of the StorageClass for the provider's own disks, if it has any.
+    pub fn disk_class(&self) -> Option<&'static str> {
+        match self {
+            Self::Aws(_) => Some("gp3"),
+            Self::Gcp(_) => Some("pd-balanced"),
+            Self::Local => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -48,6 +60,19 @@ pub struct AwsSpec {
     pub hosted_zone: Option<String>,
     pub service_endpoints: BTreeMap<String, String>,
     pub user_tags: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct GcpSpec {
+    #[serde(rename = "projectID")]
+    pub project_id: String,
+    pub region: String,
+    #[serde(rename = "infraID")]
+    pub infra_id: String,
+    pub cluster_domain: String,
+    pub service_endpoints: BTreeMap<String, String>,
+    pub user_labels: BTreeMap<String, String>,
 }
 
 /// Any change restarts the server, so it holds no more of the cluster's configuration than that needs.

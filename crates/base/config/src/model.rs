@@ -94,8 +94,15 @@ pub enum NetworkType {
 #[serde(rename_all = "camelCase")]
 pub enum Platform {
     Aws(crate::AwsPlatform),
+    Gcp(crate::GcpPlatform),
     Local(LocalPlatform),
     None(NonePlatform),
+}
+
+impl Platform {
+    pub fn is_cloud(&self) -> bool {
+        !matches!(self, Self::Local(_) | Self::None(_))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -239,7 +239,7 @@ fn what_is_not_honoured_but_harmless_gets_a_warning() {
 
 #[test]
 fn all_faults_come_at_once_in_the_order_of_their_lines() {
-    let text = "apiVersion: v1\nfips: true\nmetadata: {name: A_B}\nplatform: {gcp: {}}\ncontrolPlane: {replicas: 4}\n\
+    let text = "apiVersion: v1\nfips: true\nmetadata: {name: A_B}\nplatform: {azure: {}}\ncontrolPlane: {replicas: 4}\n\
                 networking: {serviceNetwork: [10.128.0.0/16]}\n";
     let found: Vec<_> =
         parse(text.as_bytes()).problems.into_iter().map(|problem| problem.path).collect();
@@ -249,7 +249,7 @@ fn all_faults_come_at_once_in_the_order_of_their_lines() {
             "baseDomain",
             "fips",
             "metadata.name",
-            "platform.gcp",
+            "platform.azure",
             "controlPlane.replicas",
             "networking.serviceNetwork[0]"
         ]
@@ -496,5 +496,49 @@ fn what_aws_cannot_give_is_refused_by_name() {
     ];
     for (platform, rest, expected) in cases {
         assert_only(Severity::Error, &aws(platform, rest), expected);
+    }
+}
+
+fn gcp(platform: &str, rest: &str) -> String {
+    format!("{HEAD}platform: {{gcp: {{projectID: shop, region: us-east1, {platform}}}}}\n{rest}\n")
+}
+
+#[test]
+fn a_pool_on_gcp_takes_what_it_leaves_out_or_empty_from_the_default() {
+    let config = valid(gcp(
+        "defaultMachinePlatform: {type: e2-standard-4, osDisk: {diskSizeGB: 50}}",
+        "compute: [{name: worker, platform: {gcp: {zones: [us-east1-b], osDisk: {DiskSizeGB: 0, diskType: ''}}}}]",
+    ));
+    let Platform::Gcp(platform) = config.platform else { panic!("{:?}", config.platform) };
+    let master = GcpMachines {
+        machine_type: "e2-standard-4".into(),
+        disk_size_gb: 50,
+        ..Default::default()
+    };
+    assert_eq!(platform.pools["master"], master);
+    assert_eq!(
+        platform.pools["worker"],
+        GcpMachines { zones: vec!["us-east1-b".into()], ..master }
+    );
+}
+
+#[test]
+fn what_gcp_cannot_give_is_refused_by_name() {
+    let cases = [
+        ("networkProjectID: host", "", "does not support networkProjectID"),
+        ("network: a, computeSubnet: b", "", "controlPlaneSubnet"),
+        ("userLabels: [{key: Team, value: a}]", "", "would refuse this label"),
+        ("defaultMachinePlatform: {zones: [us-east4-a]}", "", "zone of us-east1"),
+        (
+            "defaultMachinePlatform: {osDisk: {encryptionKey: {kmsKey: a}}}",
+            "",
+            "does not support encryptionKey",
+        ),
+        ("defaultMachinePlatform: {osDisk: {diskSizeGB: 8}}", "", "16"),
+        ("", "publish: Internal", "nothing could reach"),
+        ("", "networking: {machineNetwork: [{cidr: 10.0.0.0/25}]}", "to /24"),
+    ];
+    for (platform, rest, expected) in cases {
+        assert_only(Severity::Error, &gcp(platform, rest), expected);
     }
 }

@@ -17,10 +17,16 @@ pub struct Balancer {
     pub annotations: BTreeMap<String, String>,
 }
 
+/// Where a balancer is reached.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Entrance {
+    Name(String),
+    Address(Ipv4Addr),
+}
+
 #[async_trait]
 pub trait Balancers: Send + Sync {
-    /// Returns its host name.
-    async fn ensure(&self, balancer: &Balancer) -> Result<String>;
+    async fn ensure(&self, balancer: &Balancer) -> Result<Entrance>;
 
     /// Deletes the balancer of each Service that is not among these.
     async fn keep_only(&self, ids: &[String]) -> Result<()>;

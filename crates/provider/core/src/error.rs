@@ -1,5 +1,6 @@
 //! A cloud's errors, in its own words and as facts for the analyser.
 
+use anyhow::Result;
 use garboard_api::Fact;
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -38,4 +39,16 @@ pub fn fact_of(error: &anyhow::Error) -> Option<Fact> {
             Fact::CloudCallFailed { action, code }
         }
     })
+}
+
+/// Nothing if the cloud answered with an error that `is_fine`.
+pub fn unless<T>(outcome: Result<T>, is_fine: impl Fn(&CloudError) -> bool) -> Result<Option<T>> {
+    match outcome {
+        Err(error) if error.downcast_ref().is_some_and(is_fine) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+pub fn refusal_of(error: &anyhow::Error) -> Option<Refusal> {
+    error.downcast_ref::<CloudError>().map(|error| error.refusal)
 }

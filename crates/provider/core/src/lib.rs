@@ -7,9 +7,9 @@ mod machines;
 
 use std::sync::Arc;
 
-pub use balancers::{Balancer, Balancers};
+pub use balancers::{Balancer, Balancers, Entrance};
 pub use disks::{Disk, DiskOrder, Disks};
-pub use error::{CloudError, Refusal, fact_of};
+pub use error::{CloudError, Refusal, fact_of, refusal_of, unless};
 pub use machines::{INTERRUPTIBLE, Instance, MachineOrder, Machines};
 
 #[derive(Clone)]

@@ -2,6 +2,8 @@
 //! bundle, and a way to reach it. All else is the same everywhere.
 
 mod aws;
+mod cloud;
+mod gcp;
 pub mod local;
 pub mod members;
 mod none;
@@ -20,8 +22,10 @@ use garboard_api::{ClusterSpec, HostBundle, Layout, ProviderSpec};
 use garboard_assets::{InstallDir, Record, State};
 use garboard_provider::Provider;
 use garboard_sys::net::Connection;
+use serde::Deserialize;
 use tokio::io::AsyncWriteExt;
 
+use self::cloud::OnCloud;
 pub use garboard_remote::Finding;
 pub use none::endpoints as user_hosts_endpoints;
 pub use payload::AgentPayload;
@@ -30,7 +34,12 @@ pub use settings::{Settings, WantedHost, cluster_spec, platform_digest, settings
 
 pub fn open(dir: &InstallDir, record: &Record) -> Arc<dyn Platform> {
     match &record.config.platform {
-        garboard_config::Platform::Aws(settings) => Arc::new(aws::Aws::new(dir, record, settings)),
+        garboard_config::Platform::Aws(settings) => {
+            Arc::new(OnCloud::new(aws::Aws::new(dir, record, settings), dir, record))
+        }
+        garboard_config::Platform::Gcp(settings) => {
+            Arc::new(OnCloud::new(gcp::Gcp::new(record, settings), dir, record))
+        }
         garboard_config::Platform::Local(settings) => {
             Arc::new(local::Local::new(dir, record, settings))
         }
@@ -46,6 +55,7 @@ pub fn provider(layout: &Layout) -> Result<Option<Provider>> {
     let cluster = &bundle.config.cluster;
     Ok(match cluster.provider() {
         Some(ProviderSpec::Aws(spec)) => Some(aws::provider(spec, &cluster.id, layout)),
+        Some(ProviderSpec::Gcp(spec)) => Some(gcp::provider(spec, &cluster.id)),
         Some(ProviderSpec::Local) => Some(local::machines::provider(layout, &bundle)?),
         None => None,
     })
@@ -55,15 +65,21 @@ pub fn provider(layout: &Layout) -> Result<Option<Provider>> {
 pub fn metadata(cluster: &ClusterSpec) -> serde_json::Value {
     match cluster.provider() {
         Some(ProviderSpec::Aws(spec)) => serde_json::json!(spec),
-        _ => serde_json::json!({}),
+        Some(ProviderSpec::Gcp(spec)) => serde_json::json!(spec),
+        Some(ProviderSpec::Local) | None => serde_json::json!({}),
     }
 }
 
 /// The cluster that a `metadata.json` is enough to find, if its platform has such clusters.
 pub fn remains(dir: &InstallDir, metadata: &serde_json::Value) -> Result<Option<Box<dyn Remains>>> {
-    let Some(spec) = metadata.get("aws") else { return Ok(None) };
-    let id = metadata["clusterID"].as_str().context("it has no clusterID")?;
-    Ok(Some(Box::new(aws::account(dir, serde_json::from_value(spec.clone())?, id))))
+    let id = || metadata["clusterID"].as_str().context("it has no clusterID");
+    Ok(if let Some(spec) = metadata.get("aws") {
+        Some(Box::new(aws::account(dir, Deserialize::deserialize(spec)?, id()?)))
+    } else if let Some(spec) = metadata.get("gcp") {
+        Some(Box::new(gcp::Project::new(Deserialize::deserialize(spec)?, id()?)))
+    } else {
+        None
+    })
 }
 
 /// Joins standard input and output to an address in a cluster, as SSH's `ProxyCommand`.

@@ -78,6 +78,7 @@ pub struct WantedHost {
 pub fn settings_of(config: &InstallConfig) -> &dyn Settings {
     match &config.platform {
         Platform::Aws(settings) => settings,
+        Platform::Gcp(settings) => settings,
         Platform::Local(settings) => settings,
         Platform::None(settings) => settings,
     }

@@ -4,9 +4,11 @@ mod addresses;
 mod aws;
 mod backups;
 mod capabilities;
+mod cloud;
 mod components;
 mod credentials;
 mod duration;
+mod gcp;
 mod hosts;
 pub mod kubelet;
 mod labels;
@@ -22,7 +24,6 @@ use std::time::Duration;
 
 pub use self::credentials::is_login;
 use self::duration::{HOUR, duration};
-use crate::Platform;
 use crate::field::{Field, Section};
 use crate::{Capability, InstallConfig, KubernetesVersion};
 
@@ -54,17 +55,12 @@ pub fn install_config(root: &Field) -> Option<InstallConfig> {
     let top = root.section(&[KEYS, openshift_only::KEYS].concat())?;
     check_api_version(&top);
     let identity = identity(&top);
-    let mut platform = platform::read(&top);
-    let is_aws = platform.as_ref().is_some_and(|it| matches!(it.platform, Platform::Aws(_)));
-    openshift_only::check(&top, is_aws);
+    let platform = platform::read(&top);
+    let is_cloud = platform.as_ref().is_some_and(|it| it.platform.is_cloud());
+    openshift_only::check(&top, is_cloud);
     let pools = pools::read(&top, platform.as_ref());
-    if is_aws {
-        let machines = pools.as_ref().map_or(&[][..], |pools| &pools.machines);
-        platform = platform.and_then(|chosen| {
-            let platform = Platform::Aws(aws::read(&top, &chosen.section, machines)?);
-            Some(platform::Chosen { platform, ..chosen })
-        });
-    }
+    let machines = pools.as_ref().map_or(&[][..], |pools| &pools.machines);
+    let platform = platform.and_then(|chosen| chosen.with_machines(&top, machines));
     let replicas = pools.as_ref().map(|pools| pools.replicas);
     let networking = networking::read(&top, platform.as_ref(), replicas);
     let proxy = top.read("proxy", |field| proxy::read(field, networking.as_ref()));
@@ -87,7 +83,7 @@ pub fn install_config(root: &Field) -> Option<InstallConfig> {
     let mut capabilities =
         top.read("capabilities", capabilities::read).unwrap_or_else(Capability::all);
     // Only it tells the nodes which instances they are.
-    capabilities.extend(is_aws.then_some(Capability::MachineAPI));
+    capabilities.extend(is_cloud.then_some(Capability::MachineAPI));
 
     let (name, base_domain) = identity?;
     let (pools, platform) = (pools?, platform?);

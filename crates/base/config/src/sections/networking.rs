@@ -76,10 +76,14 @@ pub fn read<'a>(
     if let (Platform::Local(_), Some(first)) = (&chosen.platform, machines.first()) {
         check_room_for_guests(first, replicas?.workers);
     }
-    if let Platform::Aws(aws) = &chosen.platform
-        && aws.subnets.is_empty()
-    {
-        check_vpc(&machines, aws.zone_count());
+    match &chosen.platform {
+        // A load balancer's subnet is at least a /27.
+        Platform::Aws(aws) if aws.subnets.is_empty() => {
+            check_vpc(&machines, 16, 27 - crate::AwsPlatform::subnet_bits(aws.zone_count()))
+        }
+        // A quarter is for the balancers' proxies, which need a /26.
+        Platform::Gcp(gcp) if gcp.network.is_none() => check_vpc(&machines, 8, 24),
+        _ => {}
     }
     let machine_networks = if machines.is_empty() {
         Ipv4Net::aggregate(&chosen.hosts.iter().map(|listed| listed.host.address.into()).collect())
@@ -96,16 +100,14 @@ pub fn read<'a>(
     })
 }
 
-fn check_vpc(machines: &[Range], zones: usize) {
-    // A load balancer's subnet is at least a /27.
-    let longest = 27 - crate::AwsPlatform::subnet_bits(zones);
+fn check_vpc(machines: &[Range], shortest: u8, longest: u8) {
     for (index, range) in machines.iter().enumerate() {
         if index > 0 {
             range.field.error("a new VPC has one network", "keep only the first");
-        } else if !(16..=longest).contains(&range.net.prefix_len()) {
+        } else if !(shortest..=longest).contains(&range.net.prefix_len()) {
             range.field.error(
-                format!("{range} cannot be a VPC with subnets in {zones} zones"),
-                format!("write a network from /16 to /{longest}"),
+                format!("{range} cannot be a VPC with all of its subnets"),
+                format!("write a network from /{shortest} to /{longest}"),
             );
         }
     }

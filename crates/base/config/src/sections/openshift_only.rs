@@ -35,7 +35,7 @@ pub fn check(top: &Section, is_cloud: bool) {
             }
             "publish" if is_cloud => {}
             "credentialsMode" if is_cloud => {
-                ignored("the control plane uses its instances' role, and no credential is stored")
+                ignored("the control plane has an identity of its own, and yours is not stored")
             }
             "operatorPublishingStrategy" if is_cloud => {
                 field.error("the API and the router are published alike", "set publish instead")

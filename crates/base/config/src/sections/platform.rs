@@ -1,7 +1,7 @@
-//! `platform`: `aws`, `local` or `none`.
+//! `platform`: a cloud, `local` or `none`.
 
 use super::hosts::{self, ListedHost};
-use super::virtual_addresses;
+use super::{aws, gcp, virtual_addresses};
 use crate::field::{Field, Section};
 use crate::yaml::Value;
 use crate::{LocalPlatform, NonePlatform, Platform, PublishedPorts, WorkerSize};
@@ -11,11 +11,11 @@ pub const NAMES: &[&str] = &[
     "local",
     "none",
     "aws",
+    "gcp",
     "alibabacloud",
     "azure",
     "baremetal",
     "external",
-    "gcp",
     "ibmcloud",
     "libvirt",
     "nutanix",
@@ -28,10 +28,23 @@ pub const NAMES: &[&str] = &[
 
 /// The platform, and the places in the file that later checks point to.
 pub struct Chosen<'a> {
+    pub name: &'static str,
     pub platform: Platform,
     pub field: Field<'a>,
     pub section: Section<'a>,
     pub hosts: Vec<ListedHost<'a>>,
+}
+
+impl Chosen<'_> {
+    /// A cloud's pools are part of it, so it is read after them. Each comes with its own settings, if it has any.
+    pub fn with_machines(self, top: &Section, pools: &[(String, Option<Field>)]) -> Option<Self> {
+        let platform = match self.platform {
+            Platform::Aws(_) => Platform::Aws(aws::read(top, &self.section, pools)?),
+            Platform::Gcp(_) => Platform::Gcp(gcp::read(top, &self.section, pools)?),
+            Platform::Local(_) | Platform::None(_) => self.platform,
+        };
+        Some(Self { platform, ..self })
+    }
 }
 
 pub fn read<'a>(top: &Section<'a>) -> Option<Chosen<'a>> {
@@ -48,17 +61,24 @@ pub fn read<'a>(top: &Section<'a>) -> Option<Chosen<'a>> {
     named(name, field, Some(field))
 }
 
-fn named<'a>(name: &str, field: &Field<'a>, settings: Option<&Field<'a>>) -> Option<Chosen<'a>> {
+fn named<'a>(
+    name: &'static str,
+    field: &Field<'a>,
+    settings: Option<&Field<'a>>,
+) -> Option<Chosen<'a>> {
     let section = |keys: &[&'static str]| match settings {
         Some(settings) => settings.section(&[keys, virtual_addresses::KEYS].concat()),
         None => Some(Section::empty(field)),
     };
     let ((platform, hosts), section) = match name {
-        // Its pools are part of it, so it is read after them.
-        "aws" => {
-            let section = section(&[super::aws::KEYS, super::aws::UNSUPPORTED].concat())?;
-            ((Platform::Aws(Default::default()), Vec::new()), section)
-        }
+        "aws" => (
+            (Platform::Aws(Default::default()), Vec::new()),
+            section(&[aws::KEYS, aws::UNSUPPORTED].concat())?,
+        ),
+        "gcp" => (
+            (Platform::Gcp(Default::default()), Vec::new()),
+            section(&[gcp::KEYS, gcp::UNSUPPORTED].concat())?,
+        ),
         "local" => {
             let section = section(&["egress", "ports", "worker"]).unwrap_or(Section::empty(field));
             ((Platform::Local(local(&section)), Vec::new()), section)
@@ -75,7 +95,7 @@ fn named<'a>(name: &str, field: &Field<'a>, settings: Option<&Field<'a>>) -> Opt
             );
         }
     };
-    Some(Chosen { platform, field: field.clone(), section, hosts })
+    Some(Chosen { name, platform, field: field.clone(), section, hosts })
 }
 
 fn local(section: &Section) -> LocalPlatform {

@@ -214,10 +214,10 @@ fn replicas<'a>(pool: &Section<'a>) -> Option<Option<Count<'a>>> {
 /// A pool's settings for the chosen platform. Those for any other are reported.
 fn machine_settings<'a>(field: &Field<'a>, chosen: Option<&Chosen>) -> Option<Field<'a>> {
     let (section, mut found) = (field.section(platform::NAMES)?, None);
-    let is_aws = chosen.is_some_and(|chosen| matches!(chosen.platform, Platform::Aws(_)));
+    let cloud = chosen.filter(|chosen| chosen.platform.is_cloud()).map(|chosen| chosen.name);
     for (name, settings) in section.fields().iter().filter(|(_, field)| !field.is_empty()) {
         match *name {
-            "aws" if is_aws => found = Some(settings.clone()),
+            _ if cloud == Some(name) => found = Some(settings.clone()),
             "local" => settings
                 .error("machines are not sized here", "set platform.local.worker at the top level"),
             _ => {

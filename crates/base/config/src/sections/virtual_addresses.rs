@@ -90,9 +90,9 @@ impl Reader<'_> {
             return Some(format!("is in {range}"));
         }
         match &self.config.platform {
-            Platform::Aws(_) => {
-                Some("cannot move between instances, and AWS's load balancers do that job".into())
-            }
+            Platform::Aws(_) | Platform::Gcp(_) => Some(
+                "cannot move between instances, and the cloud's load balancers do that job".into(),
+            ),
             Platform::None(none) => {
                 let host = none.hosts.iter().find(|host| host.address == address)?;
                 Some(format!("is that of {}", host.name))

@@ -4,18 +4,17 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use garboard_api::AwsSpec;
-use garboard_provider::Refusal;
+use garboard_provider::{Refusal, refusal_of};
 use garboard_sys::files;
 use serde_json::{Value, json};
-use tokio::time::Instant;
 
-use super::api::{Api, Service, Xml, refusal_of};
+use super::api::{Api, Service, Xml};
+use crate::cloud::waiting::POLL;
 
 /// After this long, what AWS does not list was not made.
 const SETTLING: Duration = Duration::from_secs(30);
-pub const POLL: Duration = Duration::from_secs(1);
 const MOST_ATTEMPTS: u32 = 4;
 
 pub struct Account {
@@ -206,23 +205,6 @@ impl Account {
                 Err(_) if attempts < MOST_ATTEMPTS => {}
                 outcome => return outcome,
             }
-        }
-    }
-}
-
-/// Looks until there is an answer. `what` completes "timed out waiting for".
-pub async fn wait_for<T, Look>(what: &str, limit: Duration, look: impl Fn() -> Look) -> Result<T>
-where
-    Look: Future<Output = Result<Option<T>>>,
-{
-    let started = Instant::now();
-    loop {
-        match look().await? {
-            Some(answer) => return Ok(answer),
-            None if started.elapsed() > limit => {
-                bail!("timed out after {limit:?} waiting for {what}")
-            }
-            None => tokio::time::sleep((started.elapsed() / 25).clamp(POLL / 2, 3 * POLL)).await,
         }
     }
 }

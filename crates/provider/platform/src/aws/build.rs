@@ -11,16 +11,20 @@ use garboard_release::Release;
 use ipnet::Ipv4Net;
 use tokio::sync::OnceCell;
 
-use super::account::{Account, wait_for};
+use super::account::Account;
 use super::outputs::Outputs;
-use super::resources::balancers::{self, Balancer, ENTRANCES};
-use super::resources::bucket::{Archives, Bucket, Files};
-use super::resources::firewall::{self, Group, Groups};
-use super::resources::instances::{self, Launch, Spread};
+use super::resources::balancers::{self, Balancer};
+use super::resources::bucket::Bucket;
+use super::resources::firewall::{self, Groups};
+use super::resources::instances::{self, Launch};
 use super::resources::network::{self, Subnets};
 use super::resources::{dns, roles};
 use super::survey::Survey;
 use crate::Progress;
+use crate::cloud::boot::{Archives, Files};
+use crate::cloud::firewall::{ENTRANCES, Group};
+use crate::cloud::fleet::Spread;
+use crate::cloud::waiting::wait_for;
 
 pub struct Build<'a> {
     pub account: &'a Account,
@@ -66,7 +70,9 @@ pub fn describe(
         };
         parts.extend(survey.zones.iter().map(in_zone));
     }
-    parts.extend(Group::ALL.map(|group| format!("the security group {}", name(&group.part()))));
+    parts.extend(
+        Group::ALL.map(|group| format!("the security group {}", name(&firewall::part(group)))),
+    );
     parts.extend(
         [Role::Master, Role::Worker]
             .map(|role| format!("the role and instance profile {}", roles::name(account, role))),
@@ -251,10 +257,11 @@ impl Build<'_> {
     /// With the archives, if the bucket lacks them.
     async fn files(&self) -> Result<&(Files, Option<Archives>)> {
         let find = || async {
-            match Bucket(self.account).files_of(self.software()?).await? {
-                Some(files) => Ok((files, None)),
-                None => Archives::pack(self.release).await.map(|it| (it.files.clone(), Some(it))),
-            }
+            Archives::unless_uploaded(
+                Bucket(self.account).files_of(self.software()?).await?,
+                self.release,
+            )
+            .await
         };
         self.parts.software.get_or_try_init(find).await
     }

@@ -5,21 +5,17 @@ use std::path::Path;
 use anyhow::Result;
 use base64::prelude::*;
 use futures::future::try_join_all;
-use garboard_api::Fact;
 use garboard_assets::Record;
-use garboard_sys::{files, logfmt};
-use jiff::Timestamp;
 use serde_json::json;
 
 use super::account::Account;
 use super::api::Xml;
 use super::outputs::Outputs;
 use super::resources::{balancers, firewall, instances};
+use crate::cloud::evidence::{Log, save_console};
 
-/// Writes `serial/HOST.log` and `infrastructure/aws.log` under `dir`.
 pub async fn fetch(account: &Account, record: &Record, dir: &Path) -> Result<()> {
-    files::remove(dir)?;
-    let (mut all, mut log) = (instances::describe(account, &[], None).await?, String::new());
+    let (mut all, mut log) = (instances::describe(account, &[], None).await?, Log::new(dir, "aws"));
     // AWS goes on listing an instance that another has replaced.
     all.sort_by_key(|it| {
         (instances::host_name(it).to_owned(), it.text("instanceState/name") == "terminated")
@@ -33,31 +29,19 @@ pub async fn fetch(account: &Account, record: &Record, dir: &Path) -> Result<()>
             instance.text("instanceType"),
             instance.text("placement/availabilityZone")
         );
-        let is_wanted = record.members.iter().any(|member| member.name == host);
         let is_down = !matches!(instance.text("instanceState/name"), "pending" | "running");
-        log += &line(
-            (is_wanted && is_down).then(|| Fact::InstanceNotRunning { host: host.into(), state }),
-            &message,
-        );
+        log.instance(record, host, is_down.then_some(state), &message);
     }
-    let path = dir.join("infrastructure/aws.log");
-    files::write(&path, &log, files::PRIVATE)?;
-    try_join_all(Vec::from_iter(all.iter().map(|instance| save_console(account, instance, dir))))
+    log.save()?;
+    try_join_all(Vec::from_iter(all.iter().map(|instance| fetch_console(account, instance, dir))))
         .await?;
     if record.endpoints.is_some() {
-        log += &describe_paths(account, record).await?;
+        describe_paths(account, record, &mut log).await?;
     }
-    files::write(&path, log, files::PRIVATE)
+    log.save()
 }
 
-fn line(fact: Option<Fact>, message: &str) -> String {
-    match fact {
-        Some(fact) => logfmt::line_with(&fact, Timestamp::now(), "error", message),
-        None => logfmt::line(Timestamp::now(), "info", message),
-    }
-}
-
-async fn save_console(account: &Account, instance: &Xml, dir: &Path) -> Result<()> {
+async fn fetch_console(account: &Account, instance: &Xml, dir: &Path) -> Result<()> {
     let is_running = instance.text("instanceState/name") == "running";
     let parameters =
         json!({"InstanceId": instance.text("instanceId"), "Latest": is_running.then_some(true)});
@@ -66,26 +50,19 @@ async fn save_console(account: &Account, instance: &Xml, dir: &Path) -> Result<(
         .await?
         .text("output")
         .replace(char::is_whitespace, "");
-    // The tag is anyone's to write, and here it names a file.
-    let name = instances::host_name(instance).replace(['/', '.'], "-");
-    files::write(
-        &dir.join(format!("serial/{name}.log")),
-        BASE64_STANDARD.decode(encoded)?,
-        files::PRIVATE,
-    )
+    save_console(dir, instances::host_name(instance), BASE64_STANDARD.decode(encoded)?)
 }
 
 /// The balancers' targets, and the rules that the security groups lack.
-async fn describe_paths(account: &Account, record: &Record) -> Result<String> {
-    let (outputs, mut log) = (Outputs::load(account).await?, String::new());
+async fn describe_paths(account: &Account, record: &Record, log: &mut Log) -> Result<()> {
+    let outputs = Outputs::load(account).await?;
     for (port, group) in &outputs.target_groups {
         let name = group.split('/').nth(1).unwrap_or(group);
         for target in balancers::health(account, group).await? {
             let [address, state, reason] =
                 ["Target/Id", "TargetHealth/State", "TargetHealth/Reason"]
                     .map(|it| target.text(it));
-            log += &line(
-                None,
+            log.note(
                 format!("The target {address}:{port} of {name} is {state} {reason}").trim_end(),
             );
         }
@@ -94,15 +71,11 @@ async fn describe_paths(account: &Account, record: &Record) -> Result<String> {
         firewall::missing(account, &outputs.launch.groups, record.cluster.networking.network_type)
             .await?
     {
-        let (group, purpose) = (account.name(&rule.group.part()), rule.purpose.to_owned());
-        let ports = match (&rule.permission.protocol, rule.permission.ports) {
-            (protocol, Some((first, last))) if first == last => format!("{first}/{protocol}"),
-            (protocol, Some((first, last))) => format!("{first}-{last}/{protocol}"),
-            (_, None) => "all ports".into(),
-        };
-        let message =
-            format!("The security group {group} lacks its rule for {purpose}, on {ports}");
-        log += &line(Some(Fact::FirewallRuleMissing { group, ports, purpose }), &message);
+        log.missing_rule(
+            "security group",
+            account.name(&firewall::part(rule.opening.to)),
+            &rule.opening,
+        );
     }
-    Ok(log)
+    Ok(())
 }

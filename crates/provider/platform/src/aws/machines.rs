@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use async_trait::async_trait;
@@ -12,20 +11,16 @@ use garboard_config::{Role, Spot};
 use garboard_provider::{Instance, MachineOrder, Machines};
 use serde::Deserialize;
 use tokio::sync::Mutex;
-use tokio::time::Instant;
 
 use super::account::Account;
 use super::outputs::Outputs;
 use super::resources::bucket::Bucket;
-use super::resources::instances::{self, Order, Spread};
-
-/// The operator may look several times a second, and EC2 throttles.
-const LISTING_LIFETIME: Duration = Duration::from_secs(3);
+use super::resources::instances::{self, Order};
+use crate::cloud::fleet::Listing;
 
 pub struct Fleet {
     account: Arc<Account>,
-    spread: Spread,
-    listing: Mutex<Option<(Instant, Vec<Instance>)>>,
+    listing: Listing,
     /// Each host's last address. One whose instance has ended by itself is still behind the balancers.
     addresses: Mutex<BTreeMap<String, Ipv4Addr>>,
 }
@@ -51,31 +46,19 @@ struct Placement {
 
 impl Fleet {
     pub fn new(account: Arc<Account>) -> Self {
-        Self {
-            account,
-            spread: Spread::default(),
-            listing: Mutex::default(),
-            addresses: Mutex::default(),
-        }
+        Self { account, listing: Listing::default(), addresses: Mutex::default() }
     }
 }
 
 #[async_trait]
 impl Machines for Fleet {
     async fn list(&self) -> Result<Vec<Instance>> {
-        let mut listing = self.listing.lock().await;
-        if let Some((_, instances)) =
-            listing.as_ref().filter(|(time, _)| time.elapsed() < LISTING_LIFETIME)
-        {
-            return Ok(instances.clone());
-        }
-        let instances = instances::list(&self.account).await?;
-        self.spread.know(&instances);
+        let instances = self.listing.get(instances::list(&self.account)).await?;
         self.addresses
             .lock()
             .await
             .extend(instances.iter().map(|it| (it.member.name.clone(), it.member.address)));
-        Ok(listing.insert((Instant::now(), instances)).1.clone())
+        Ok(instances)
     }
 
     async fn create(&self, order: &MachineOrder<'_>) -> Result<Instance> {
@@ -95,7 +78,7 @@ impl Machines for Fleet {
         overrides.instance_type.inspect(|it| machines.instance_type.clone_from(it));
         overrides.placement.availability_zone.inspect(|zone| machines.zones = vec![zone.clone()]);
         machines.spot = overrides.spot_market_options.or(machines.spot.take());
-        let zones = self.spread.zones_for(order.name, &machines.zones);
+        let zones = self.listing.spread.zones_for(order.name, &machines.zones);
         let order = Order {
             name: order.name,
             role: Role::Worker,
@@ -103,7 +86,7 @@ impl Machines for Fleet {
             pool: &pool,
         };
         let instance = outputs.launch.run(account, &order, &files, &zones).await?;
-        *self.listing.lock().await = None;
+        self.listing.forget().await;
         Ok(instance)
     }
 
@@ -129,7 +112,7 @@ impl Machines for Fleet {
         {
             outputs.deregister(account, address).await?;
         }
-        *self.listing.lock().await = None;
+        self.listing.forget().await;
         Ok(())
     }
 }

@@ -18,42 +18,35 @@ mod services;
 mod settings;
 mod survey;
 
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::net::Ipv4Addr;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::Result;
 use async_trait::async_trait;
-use futures::future::try_join_all;
-use garboard_api::{AwsSpec, HostBundle, Layout, Member, Software, ports};
+use garboard_api::{AwsSpec, HostBundle, Layout, Member, Software};
 use garboard_assets::catalog::ClusterId;
-use garboard_assets::{Endpoints, InstallDir, Record, Retiring};
+use garboard_assets::{InstallDir, Record};
 use garboard_config::AwsPlatform;
-use garboard_provider::Provider;
-use garboard_release::{Parts, Release};
-use garboard_remote::{Finding, quote};
-use garboard_sys::net::Dialer;
+use garboard_provider::{Disk, Instance, Provider};
+use garboard_release::Release;
+use garboard_remote::Finding;
 
 use self::account::Account;
 use self::build::Build;
 use self::outputs::Outputs;
-use self::resources::bucket::{Archives, Bucket};
+use self::resources::bucket::Bucket;
 use self::resources::instances;
 use self::survey::Survey;
-use crate::platform::require_programs;
-use crate::relay::Relay;
-use crate::{Platform, Progress, Provisioned, Remains};
-
-const PATIENCE: Duration = Duration::from_secs(15 * 60);
+use crate::cloud::boot::Archives;
+use crate::cloud::{Cloud, Listed};
+use crate::{Progress, Remains};
 
 pub(crate) struct Aws {
     account: Account,
-    dir: InstallDir,
     record: Record,
     settings: AwsPlatform,
-    relay: Dialer,
 }
 
 pub(crate) fn account(dir: &InstallDir, spec: AwsSpec, cluster_id: &str) -> Account {
@@ -75,10 +68,8 @@ impl Aws {
         let spec = settings::spec(settings, &record.config, &ClusterId(record.cluster.id.clone()));
         Self {
             account: account(dir, spec, &record.cluster.id),
-            dir: dir.clone(),
             record: record.clone(),
             settings: settings.clone(),
-            relay: Arc::new(Relay::new(dir)),
         }
     }
 
@@ -86,45 +77,26 @@ impl Aws {
         Survey::of(&self.account, &self.settings, &self.record.cluster.networking.machine_networks)
             .await
     }
-
-    fn logs(&self) -> PathBuf {
-        self.dir.private().join("aws/logs")
-    }
 }
 
 #[async_trait]
-impl Platform for Aws {
-    async fn check_this_machine(&self) -> Result<()> {
-        Ok(())
+impl Cloud for Aws {
+    const NAME: &str = "AWS";
+
+    async fn preflight(&self) -> Vec<Finding> {
+        Box::pin(preflight::check(&self.account, &self.record, &self.settings)).await
     }
 
-    async fn preflight(&self, _: BTreeSet<String>) -> Result<Vec<Finding>> {
-        Ok(Box::pin(preflight::check(&self.account, &self.record, &self.settings)).await)
-    }
-
-    async fn describe_infrastructure(&self) -> Result<Vec<String>> {
+    async fn describe(&self) -> Result<Vec<String>> {
         let network =
             self.record.cluster.networking.machine_networks.first().copied().unwrap_or_default();
         Ok(build::describe(&self.account, &self.settings, &self.survey().await?, network))
     }
 
-    async fn hosts(&self) -> Result<Option<Vec<Member>>> {
-        let all = instances::list(&self.account).await?;
-        if all.is_empty() {
-            // Credentials of another account see no instance either, but are refused the bucket.
-            Bucket(&self.account).get(resources::bucket::OUTPUTS).await?;
-        }
-        Ok(Some(all.into_iter().map(|instance| instance.member).collect()))
-    }
-
-    async fn disks(&self) -> Result<Option<Vec<String>>> {
-        Ok(Some(disks::list(&self.account).await?.into_iter().map(|disk| disk.name).collect()))
-    }
-
-    async fn make_hosts(
+    async fn build(
         &self,
         release: &Release,
-        patience: Option<Duration>,
+        patience: Duration,
         progress: Progress<'_>,
     ) -> Result<Vec<Member>> {
         let build = Build {
@@ -133,7 +105,7 @@ impl Platform for Aws {
             settings: &self.settings,
             survey: self.survey().await?,
             release,
-            patience: patience.unwrap_or(PATIENCE),
+            patience,
             progress,
             parts: Default::default(),
         };
@@ -145,167 +117,52 @@ impl Platform for Aws {
         build.run().await
     }
 
-    fn release_parts(&self) -> Parts {
-        Parts::Programs
-    }
-
-    /// Each host has its own copy.
-    async fn runs_release(&self, release: &Release) -> Result<bool> {
-        let recorded = self.record.release_digest.as_ref();
-        Ok(recorded.is_none_or(|digest| digest == release.digest())
-            || instances::list(&self.account).await?.is_empty())
-    }
-
-    async fn provision(
-        &self,
-        bundles: &[HostBundle],
-        _: &Release,
-        _: Progress<'_>,
-    ) -> Result<Provisioned> {
-        let (account, cluster) = (&self.account, &self.record.cluster);
-        let (outputs, live) =
-            tokio::try_join!(Outputs::load(account), instances::live(account, None))?;
-        let (launch, mut hosts, mut seeds) = (&outputs.launch, Vec::new(), Vec::new());
-        for bundle in bundles {
-            let host = &bundle.config.host;
-            let mut found =
-                live.iter().filter_map(|xml| Some((xml, instances::read(account, xml)?)));
-            let Some((xml, instance)) = found.find(|(_, instance)| instance.member == *host) else {
-                ensure!(
-                    self.record.leaves_to_the_cluster(host),
-                    "the instance of {} has ended: run this again",
-                    host.name
-                );
-                continue;
-            };
-            hosts.push(host);
-            if !instances::is_seeded(xml) {
-                seeds.push(async move {
-                    anyhow::Ok(
-                        launch.seed(account, &instance, bundle).await?.then(|| host.name.clone()),
-                    )
-                });
-            }
-        }
-        let (new_hosts, ()) =
-            tokio::try_join!(try_join_all(seeds), outputs.register(account, cluster, &hosts))?;
-        let endpoints = Endpoints {
-            api: vec![(
-                self.record.config.name.clone(),
-                format!("https://{}:{}", cluster.api_name(), ports::API),
-            )],
-            login: Some(format!("{}:{}", cluster.api_name(), ports::LOGIN)),
-            relay: Some(outputs.relay.clone()),
-            ..Endpoints::default()
-        };
-        Ok(Provisioned { new_hosts: new_hosts.into_iter().flatten().collect(), endpoints })
-    }
-
-    async fn replace_agent(&self, host: &Member) -> Result<()> {
-        bail!("the agent on {} is older than any that has run on AWS", host.name)
-    }
-
-    async fn adopt(&self, software: &Software, release: &Release) -> Result<()> {
-        Bucket(&self.account).upload(software, &Archives::pack(release).await?).await
-    }
-
-    fn dialer(&self) -> Dialer {
-        self.relay.clone()
-    }
-
-    async fn shell(&self, host: &Member, command: &[String]) -> Result<Command> {
-        ensure!(
-            !self.record.config.ssh_keys.is_empty(),
-            "the install config has no sshKey, so nobody can log in"
-        );
-        require_programs(&[("ssh", "openssh-client")])?;
-        let mut ssh = Command::new("ssh");
-        // Relative paths and a variable, since SSH would split or expand parts of these two.
-        ssh.current_dir(self.dir.private())
-            .env("GARBOARD_PROGRAM", std::env::current_exe().context("this program is gone")?);
-        ssh.args(
-            std::env::var_os("GARBOARD_SSH_CONFIG")
-                .into_iter()
-                .flat_map(|file| ["-F".into(), file]),
-        );
-        ssh.args([
-            "-oStrictHostKeyChecking=accept-new",
-            "-oUserKnownHostsFile=known_hosts",
-            "-oLogLevel=ERROR",
-            "-oBatchMode=yes",
-        ])
-        .arg(format!("-oHostKeyAlias={}-{}", host.name, host.address))
-        .arg("-oProxyCommand=sh -c 'exec \"$GARBOARD_PROGRAM\" internal dial .. %h:%p'")
-        .args(command.is_empty().then_some("-t"))
-        .args([&format!("admin@{}", host.address), "--", "sudo"]);
-        match command {
-            [] => ssh.arg("-i"),
-            words => ssh.args(["sh", "-c", &quote(&words.join(" "))]),
-        };
-        Ok(ssh)
-    }
-
-    async fn run(&self, node: &Member, _: &str) -> Result<String> {
-        bail!("on AWS only its agent can be asked about {}", node.name)
-    }
-
-    fn outside_logs(&self) -> Vec<(String, PathBuf)> {
-        let in_folder = |folder: &'static str| {
-            let files = std::fs::read_dir(self.logs().join(folder)).into_iter().flatten().flatten();
-            files.map(move |file| (format!("{folder}/{}", file.file_name().display()), file.path()))
-        };
-        ["infrastructure", "serial"].into_iter().flat_map(in_folder).collect()
-    }
-
-    async fn fetch_outside_logs(&self) -> Result<()> {
-        evidence::fetch(&self.account, &self.record, &self.logs()).await
-    }
-
-    async fn power_off(&self, _: Option<&Member>) -> Result<()> {
-        bail!(
-            "Garboard does not stop instances. Stop and start them in EC2: the cluster comes back when they do"
-        )
-    }
-
-    /// The instances are new, as `check_reset` has seen to.
-    async fn reset_control_plane(&self) -> Result<()> {
-        Ok(())
-    }
-
-    async fn check_reset(&self) -> Result<()> {
+    async fn instances(&self) -> Result<Vec<Listed>> {
         let live = instances::live(&self.account, None).await?;
-        let is_master =
-            |xml| instances::read(&self.account, xml).is_some_and(|it| it.member.is_master());
-        let seeded = live.iter().filter(|xml| is_master(xml) && instances::is_seeded(xml));
-        let ids: Vec<_> = seeded.map(|xml| xml.text("instanceId")).collect();
-        ensure!(
-            ids.is_empty(),
-            "on AWS a restore makes a new control plane: snapshot the disks of {}, and terminate them",
-            ids.join(", ")
-        );
-        Ok(())
-    }
-
-    fn erases(&self, _: &Path) -> bool {
-        true
-    }
-
-    async fn remove(&self, host: &Retiring) -> Result<()> {
-        let (account, member) = (&self.account, &host.member);
-        let is_it = |it: &Member| {
-            it.name == member.name
-                && (member.address.is_unspecified() || it.address == member.address)
-        };
-        let (outputs, all) = tokio::try_join!(Outputs::load(account), instances::list(account))?;
-        match all.iter().find(|instance| is_it(&instance.member)) {
-            Some(instance) => outputs.remove(account, instance).await,
-            None if member.address.is_unspecified()
-                || all.iter().any(|it| it.member.address == member.address) =>
-            {
-                Ok(())
-            }
-            None => outputs.deregister(account, member.address).await,
+        if live.is_empty() {
+            // Credentials of another account see no instance either, but are refused the bucket.
+            Bucket(&self.account).get(resources::bucket::OUTPUTS).await?;
         }
+        let listed = |xml| {
+            Some(Listed {
+                instance: instances::read(&self.account, xml)?,
+                is_seeded: instances::is_seeded(xml),
+            })
+        };
+        Ok(live.iter().filter_map(listed).collect())
+    }
+
+    async fn disks(&self) -> Result<Vec<Disk>> {
+        disks::list(&self.account).await
+    }
+
+    async fn seed(&self, instance: &Instance, bundle: &HostBundle) -> Result<bool> {
+        Outputs::load(&self.account).await?.launch.seed(&self.account, instance, bundle).await
+    }
+
+    async fn register(&self, hosts: &[&Instance]) -> Result<String> {
+        let (outputs, members) = (
+            Outputs::load(&self.account).await?,
+            Vec::from_iter(hosts.iter().map(|it| &it.member)),
+        );
+        outputs.register(&self.account, &self.record.cluster, &members).await?;
+        Ok(outputs.relay)
+    }
+
+    async fn upload(&self, software: &Software, archives: &Archives) -> Result<()> {
+        Bucket(&self.account).upload(software, archives).await
+    }
+
+    async fn fetch_evidence(&self, dir: &Path) -> Result<()> {
+        evidence::fetch(&self.account, &self.record, dir).await
+    }
+
+    async fn remove(&self, instance: &Instance) -> Result<()> {
+        Outputs::load(&self.account).await?.remove(&self.account, instance).await
+    }
+
+    async fn forget(&self, address: Ipv4Addr) -> Result<()> {
+        Outputs::load(&self.account).await?.deregister(&self.account, address).await
     }
 
     async fn destroy(&self, progress: Progress<'_>) -> Result<()> {

@@ -5,7 +5,7 @@ use std::net::Ipv4Addr;
 
 use anyhow::{Context, Result};
 use futures::future::try_join_all;
-use garboard_api::{ClusterSpec, Member, ports};
+use garboard_api::{ClusterSpec, Member};
 use garboard_provider::Instance;
 use garboard_sys::files;
 use serde::{Deserialize, Serialize};
@@ -14,6 +14,7 @@ use super::account::Account;
 use super::resources::balancers::change_targets;
 use super::resources::bucket::{Bucket, OUTPUTS};
 use super::resources::instances::{self, Launch};
+use crate::cloud::firewall::may_serve;
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -50,7 +51,7 @@ impl Outputs {
         Bucket(account).put(OUTPUTS, serde_json::to_string(self)?).await
     }
 
-    /// Puts each host behind the ports that it may serve. The health checks find those that do.
+    /// Puts each host behind the ports that it may serve.
     pub async fn register(
         &self,
         account: &Account,
@@ -58,12 +59,7 @@ impl Outputs {
         hosts: &[&Member],
     ) -> Result<()> {
         let each = self.target_groups.iter().map(|(port, group)| {
-            let serves = |host: &&&Member| match *port {
-                ports::HTTP | ports::HTTPS => {
-                    !host.is_master() || cluster.control_plane_is_schedulable()
-                }
-                _ => host.is_master(),
-            };
+            let serves = |host: &&&Member| may_serve(cluster, host, *port);
             let addresses: Vec<Ipv4Addr> =
                 hosts.iter().filter(serves).map(|host| host.address).collect();
             async move { change_targets(account, "RegisterTargets", group, &addresses).await }

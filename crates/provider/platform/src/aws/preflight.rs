@@ -5,20 +5,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use garboard_assets::Record;
 use garboard_config::AwsPlatform;
-use garboard_provider::Refusal;
 use garboard_remote::{Area, Finding};
 use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::account::{ADDRESS, Account, ENDPOINT, VPC, filter};
-use super::api::{Request, Service, Tolerate, Xml, refusal_of};
+use super::api::{Request, Service, Tolerate, Xml};
 use super::resources::network::Brought;
 use super::resources::{balancers, dns, instances};
 use super::survey::Survey;
+use crate::cloud::findings::{self, LEAST_MEMORY_MIB, unchecked};
 
 const POLICY: &str = include_str!("installer-policy.json");
-const LEAST_MEMORY_MIB: u64 = 3500;
-const RAISE: &str = "free some, or ask for more in Service Quotas";
 
 /// A service, its code for the quota, and what that counts.
 type Quota = (&'static str, &'static str, &'static str);
@@ -32,13 +30,7 @@ pub async fn check(account: &Account, record: &Record, settings: &AwsPlatform) -
         Ok(identity) => identity,
         Err(error) => {
             let fix = "check `aws sts get-caller-identity` with the same profile and variables";
-            return vec![Finding::error(
-                "cloud-credentials",
-                Area::CloudPermission,
-                "AWS cannot be called",
-                format!("{error:#}"),
-                fix,
-            )];
+            return vec![findings::no_access("AWS", &error, fix)];
         }
     };
     let others = async {
@@ -54,42 +46,8 @@ pub async fn check(account: &Account, record: &Record, settings: &AwsPlatform) -
     let (permissions, others) = tokio::join!(permissions(account, identity.text("Arn")), others);
     let mut findings =
         permissions.unwrap_or_else(|error| vec![unchecked("the permissions", &error)]);
-    findings.extend(others.unwrap_or_else(|error| {
-        vec![match refusal_of(&error) {
-            Some(Refusal::Permission) => lacks_permission(format!("{error:#}")),
-            _ => Finding::error(
-                "cloud-settings",
-                Area::CloudApi,
-                "the account cannot take this config",
-                format!("{error:#}"),
-                "change platform.aws, or the account",
-            ),
-        }]
-    }));
-    findings.sort_by_key(|finding| finding.severity != garboard_config::Severity::Error);
+    findings.extend(others.unwrap_or_else(|error| vec![findings::unsuitable("aws", &error)]));
     findings
-}
-
-fn unchecked(what: &str, error: &anyhow::Error) -> Finding {
-    let fix = "grant the whole of the installer's policy, or go on without the check";
-    Finding::warning(
-        "cloud-unchecked",
-        Area::CloudPermission,
-        format!("{what} could not be checked"),
-        format!("{error:#}"),
-        fix,
-    )
-}
-
-fn lacks_permission(found: String) -> Finding {
-    let fix = "grant the policy that docs/aws.md gives";
-    Finding::error(
-        "cloud-permission",
-        Area::CloudPermission,
-        "the AWS identity lacks permissions",
-        found,
-        fix,
-    )
 }
 
 async fn permissions(account: &Account, caller: &str) -> Result<Vec<Finding>> {
@@ -114,10 +72,9 @@ async fn permissions(account: &Account, caller: &str) -> Result<Vec<Finding>> {
         let refused = results.iter().filter(|result| result.text("EvalDecision") != "allowed");
         denied.extend(refused.map(|result| result.text("EvalActionName").to_owned()));
     }
-    Ok(Vec::from_iter(
-        (!denied.is_empty())
-            .then(|| lacks_permission(format!("{principal} may not {}", denied.join(", ")))),
-    ))
+    Ok(Vec::from_iter((!denied.is_empty()).then(|| {
+        findings::lacks_permission("aws", format!("{principal} may not {}", denied.join(", ")))
+    })))
 }
 
 /// The families that the two quotas of vCPUs count. Each other family has a quota of its own, which is not checked.
@@ -179,20 +136,9 @@ async fn capacity(account: &Account, record: &Record, survey: &Survey) -> Result
     }
     for (quota, (used, needed)) in counts.into_iter().filter(|(_, (_, needed))| *needed > 0) {
         match limit(account, quota).await {
-            Ok(limit) if used + needed > limit => {
-                let found = format!(
-                    "{needed} more {} are needed, {used} are in use, and {} allows {limit}",
-                    quota.2, quota.1
-                );
-                findings.push(Finding::error(
-                    "cloud-quota",
-                    Area::CloudQuota,
-                    format!("the quota of {} is too low", quota.2),
-                    found,
-                    RAISE,
-                ));
-            }
-            Ok(_) => {}
+            Ok(limit) => findings.extend(
+                findings::Quota { of: quota.2, name: quota.1, limit, used }.shortage(needed),
+            ),
             Err(error) => findings.push(unchecked(&format!("the quota of {}", quota.2), &error)),
         }
     }
@@ -214,14 +160,7 @@ fn unfit(kind: &Xml) -> Option<Finding> {
     } else {
         return None;
     };
-    let found = format!("{} {why}", kind.text("instanceType"));
-    Some(Finding::error(
-        "cloud-instance-type",
-        Area::CloudApi,
-        "an instance type cannot be used",
-        found,
-        "choose one such as m6i.xlarge",
-    ))
+    Some(findings::unfit_type(format!("{} {why}", kind.text("instanceType")), "m6i.xlarge"))
 }
 
 async fn limit(account: &Account, (service, code, _): Quota) -> Result<usize> {
@@ -236,7 +175,6 @@ async fn limit(account: &Account, (service, code, _): Quota) -> Result<usize> {
         .ok_or_else(|| anyhow::anyhow!("AWS's answer has no value"))
 }
 
-/// Another cluster of the same name would lose its records.
 async fn names(account: &Account, survey: &Survey) -> Result<Vec<Finding>> {
     let ((own, _), mut findings) = (balancers::owned(account).await?, Vec::new());
     for zone in survey.public_zone.iter().chain(&account.spec.hosted_zone) {
@@ -245,14 +183,9 @@ async fn names(account: &Account, survey: &Survey) -> Result<Vec<Finding>> {
             if record.is_some_and(|record| {
                 own.iter().all(|it| !dns::leads_to(&record, it.text("DNSName")))
             }) {
-                let found = format!("the zone {zone} has {name}.{}", account.spec.cluster_domain);
-                let fix = "rename the cluster, or delete the record if nothing uses it";
-                findings.push(Finding::error(
-                    "cloud-name-taken",
-                    Area::Dns,
-                    "the cluster's name is taken",
-                    found,
-                    fix,
+                findings.push(findings::name_taken(
+                    zone,
+                    &format!("{name}.{}", account.spec.cluster_domain),
                 ));
             }
         }

@@ -2,18 +2,18 @@
 
 use anyhow::{Result, bail};
 use async_trait::async_trait;
-use garboard_provider::{Balancer, Balancers};
+use garboard_provider::{Balancer, Balancers, Entrance};
 
 use super::account::Account;
 use super::outputs::Outputs;
 use super::resources::balancers::{self, Order, short_name};
-use super::resources::firewall::Group;
+use crate::cloud::firewall::Group;
 
 const ANNOTATIONS: &str = "service.beta.kubernetes.io/aws-load-balancer-";
 
 #[async_trait]
 impl Balancers for Account {
-    async fn ensure(&self, service: &Balancer) -> Result<String> {
+    async fn ensure(&self, service: &Balancer) -> Result<Entrance> {
         let (wants_internal, outputs) = (wants_internal(service)?, Outputs::load(self).await?);
         let is_internal = wants_internal || outputs.is_internal;
         // AWS cannot change a balancer's scheme, and one that is now meant to be internal must not stay public.
@@ -29,7 +29,7 @@ impl Balancers for Account {
         for group in made.target_groups.values() {
             balancers::set_targets(self, group, &service.nodes).await?;
         }
-        Ok(made.dns_name)
+        Ok(Entrance::Name(made.dns_name))
     }
 
     async fn keep_only(&self, ids: &[String]) -> Result<()> {

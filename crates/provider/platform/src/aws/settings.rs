@@ -1,13 +1,11 @@
 //! `platform.aws`.
 
-use std::net::Ipv4Addr;
-
 use anyhow::Result;
 use garboard_api::{AwsSpec, Member, ProviderSpec, Routing};
 use garboard_assets::catalog::ClusterId;
-use garboard_config::{AwsPlatform, InstallConfig, Platform, Role};
+use garboard_config::{AwsPlatform, InstallConfig, Platform};
 
-use crate::{Settings, WantedHost};
+use crate::{Settings, WantedHost, cloud};
 
 pub fn spec(settings: &AwsPlatform, config: &InstallConfig, id: &ClusterId) -> AwsSpec {
     AwsSpec {
@@ -49,16 +47,7 @@ impl Settings for AwsPlatform {
         workers: Vec<String>,
         present: &[Member],
     ) -> Result<Vec<WantedHost>> {
-        let masters =
-            (0..config.control_plane_replicas).map(|n| (format!("master-{n}"), Role::Master));
-        let host = |(name, role): (String, Role)| {
-            let address = present
-                .iter()
-                .find(|it| it.name == name)
-                .map_or(Ipv4Addr::UNSPECIFIED, |it| it.address);
-            WantedHost { name, role, address, is_node: true }
-        };
-        Ok(masters.chain(workers.into_iter().map(|name| (name, Role::Worker))).map(host).collect())
+        Ok(cloud::settings::hosts(config, workers, present))
     }
 
     fn fixed_fields_changed(
@@ -67,23 +56,14 @@ impl Settings for AwsPlatform {
         next: &InstallConfig,
     ) -> Vec<&'static str> {
         let Platform::Aws(after) = &next.platform else { return vec!["platform"] };
-        let is_changed = |(name, pool)| after.pools.get(name).is_some_and(|it| it != pool);
         let fields = [
-            (
-                config.networking.machine_networks != next.networking.machine_networks,
-                "networking.machineNetwork",
-            ),
-            (config.ssh_keys != next.ssh_keys, "sshKey"),
             (self.is_internal != after.is_internal, "publish"),
             (self.region != after.region, "platform.aws.region"),
             (self.subnets != after.subnets, "platform.aws.subnets"),
             (self.hosted_zone != after.hosted_zone, "platform.aws.hostedZone"),
             (self.user_tags != after.user_tags, "platform.aws.userTags"),
-            (
-                self.pools.iter().any(is_changed),
-                "the machines of a pool (a new pool can have others)",
-            ),
+            cloud::settings::pools_differ(&self.pools, &after.pools),
         ];
-        fields.into_iter().filter_map(|(changed, field)| changed.then_some(field)).collect()
+        cloud::settings::changed(config, next, &fields)
     }
 }

@@ -1,7 +1,8 @@
 //! A pool's `platform.aws`, and `defaultMachinePlatform`.
 
-use super::{id, refuse_unsupported};
+use super::id;
 use crate::field::Field;
+use crate::sections::cloud::refuse_unsupported;
 use crate::{AwsMachines, RootVolume, Spot};
 
 const KEYS: &[&str] =

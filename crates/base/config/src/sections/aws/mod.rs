@@ -4,6 +4,7 @@ mod machines;
 
 use std::collections::BTreeMap;
 
+use super::cloud::{endpoints, is_internal, refuse_unsupported};
 use crate::field::{Field, Section};
 use crate::{AwsMachines, AwsPlatform};
 
@@ -46,9 +47,12 @@ pub fn read(
     let region = section.require("region", "us-east-1").and_then(region);
     let subnets = subnets(section);
     let hosted_zone = section.read("hostedZone", |field| hosted_zone(field, &subnets));
-    let is_internal = top.read("publish", |field| is_internal(field, &subnets)).unwrap_or(false);
+    let is_internal = top
+        .read("publish", |field| is_internal(field, !subnets.is_empty(), "platform.aws.subnets"))
+        .unwrap_or(false);
     let user_tags = section.read("userTags", tags).unwrap_or_default();
-    let service_endpoints = section.read("serviceEndpoints", endpoints).unwrap_or_default();
+    let service_endpoints =
+        section.read("serviceEndpoints", |field| endpoints(field, &SERVICES)).unwrap_or_default();
 
     let image = section.read("amiID", |field| id(field, "ami"));
     let (region, built_in) = (region?, AwsMachines { image, ..AwsMachines::default() });
@@ -65,12 +69,6 @@ pub fn read(
         service_endpoints,
         is_internal,
     })
-}
-
-fn refuse_unsupported(section: &Section, keys: &[&str]) {
-    for (key, field) in keys.iter().filter_map(|key| Some((key, section.get(key)?))) {
-        field.error(format!("Garboard does not support {key}"), "remove it");
-    }
 }
 
 fn check_fixed_choices(section: &Section) {
@@ -133,18 +131,6 @@ fn hosted_zone(field: &Field, subnets: &[String]) -> Option<String> {
     }
 }
 
-fn is_internal(field: &Field, subnets: &[String]) -> Option<bool> {
-    match field.choice(&["External", "Internal", "Mixed"])? {
-        "External" => Some(false),
-        "Mixed" => field.refuse("Mixed is not supported", "write External or Internal"),
-        _ if subnets.is_empty() => field.refuse(
-            "nothing could reach an internal cluster in a new VPC",
-            "add platform.aws.subnets, in a VPC that this machine reaches",
-        ),
-        _ => Some(true),
-    }
-}
-
 fn tags(field: &Field) -> Option<BTreeMap<String, String>> {
     let pairs = field.pairs()?;
     if pairs.len() > MOST_TAGS {
@@ -168,27 +154,4 @@ fn tags(field: &Field) -> Option<BTreeMap<String, String>> {
         }
     };
     pairs.iter().map(tag).collect::<Vec<_>>().into_iter().collect()
-}
-
-fn endpoints(field: &Field) -> Option<BTreeMap<String, String>> {
-    let mut found = BTreeMap::new();
-    field.each(|item| {
-        let entry = item.section(&["name", "url"])?;
-        let (name, url) = (entry.require("name", "ec2")?, entry.require("url", "https://…")?);
-        let (service, text) = (name.text()?, url.text()?);
-        let text = if text.contains("://") { text.into() } else { format!("https://{text}") };
-        let parsed = url::Url::parse(&text).ok().filter(|it| {
-            matches!(it.scheme(), "http" | "https") && it.username().is_empty() && it.path() == "/"
-        });
-        let parsed = parsed.or_else(|| {
-            url.invalid_secret("is not a server's URL", "write https:// and its name")
-        })?;
-        if !SERVICES.contains(&service) {
-            name.warn(format!("this is ignored: Garboard never calls {service}"), "remove it");
-        } else if found.insert(service.into(), parsed.origin().ascii_serialization()).is_some() {
-            return name.refuse("this service has an endpoint already", "keep one");
-        }
-        Some(())
-    })?;
-    Some(found)
 }

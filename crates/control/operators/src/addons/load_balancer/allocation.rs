@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use garboard_api::{AddOnSettings, ports};
 use garboard_cluster::names;
+use garboard_provider::Entrance;
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{LoadBalancerIngress, Service};
 use kube::ResourceExt;
@@ -17,8 +18,7 @@ const CONDITION: &str = "garboard.io/LoadBalancer";
 #[derive(Debug, PartialEq)]
 pub enum Outcome {
     Address(Ipv4Addr),
-    /// That of a cloud's load balancer.
-    Name(String),
+    Cloud(Entrance),
     /// The ports on the user's machine.
     Loopback(Vec<u16>),
     /// The platform is about to give it those.
@@ -105,7 +105,8 @@ fn on_loopback(service: &Service) -> Outcome {
 pub fn status_patch(service: &Service, outcome: &Outcome, now: Timestamp) -> Option<Value> {
     let ingress = match outcome {
         Outcome::Address(address) => json!([{"ip": address, "ipMode": "VIP"}]),
-        Outcome::Name(name) => json!([{"hostname": name}]),
+        Outcome::Cloud(Entrance::Name(name)) => json!([{"hostname": name}]),
+        Outcome::Cloud(Entrance::Address(address)) => json!([{"ip": address, "ipMode": "Proxy"}]),
         Outcome::CloudFailed(_) => return None,
         Outcome::Loopback(ports) => {
             json!([{"hostname": "localhost", "ports": Vec::from_iter(ports.iter().map(|port| json!({"port": port, "protocol": "TCP"})))}])

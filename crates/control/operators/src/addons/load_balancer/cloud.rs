@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use garboard_api::Member;
-use garboard_provider::{Balancer, Balancers, fact_of};
+use garboard_provider::{Balancer, Balancers, Entrance, fact_of};
 use k8s_openapi::api::core::v1::Service;
 use kube::ResourceExt;
 use tokio::time::Instant;
@@ -27,7 +27,7 @@ pub struct Cloud {
 
 struct Answer {
     balancer: Balancer,
-    outcome: Result<String, String>,
+    outcome: Result<Entrance, String>,
     time: Instant,
 }
 
@@ -49,7 +49,7 @@ impl Cloud {
                             None => Answer::get(balancers, balancer).await,
                         };
                     let answer = self.answers.entry(answer.balancer.id.clone()).or_insert(answer);
-                    answer.outcome.clone().map_or_else(Outcome::CloudFailed, Outcome::Name)
+                    answer.outcome.clone().map_or_else(Outcome::CloudFailed, Outcome::Cloud)
                 }
             };
             outcomes.push((service, outcome));

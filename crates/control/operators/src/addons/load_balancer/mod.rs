@@ -108,7 +108,7 @@ impl Operator for LoadBalancer {
                 }
                 Outcome::Pending(why) => warnings.push(Warning::new(service, "NoAddress", why)),
                 Outcome::Unpublished => unpublished.extend(overdue(service)),
-                Outcome::Address(_) | Outcome::Name(_) | Outcome::Loopback(_) => served += 1,
+                Outcome::Address(_) | Outcome::Cloud(_) | Outcome::Loopback(_) => served += 1,
             }
         }
         self.warnings.send(warnings).await;

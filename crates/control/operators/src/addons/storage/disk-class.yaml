@@ -1,9 +1,9 @@
 ---
-# Each volume is an encrypted EBS volume in the zone where its first pod runs.
+# Each volume is a disk of the cloud's, in the zone where its first pod runs.
 apiVersion: storage.k8s.io/v1
 kind: StorageClass
 metadata:
-  name: gp3
+  name: CLASS_NAME
   annotations: {storageclass.kubernetes.io/is-default-class: "true"}
 provisioner: garboard.io/cloud-disk
 reclaimPolicy: Delete

@@ -32,9 +32,13 @@ pub const ADD_ON: AddOn = AddOn {
     presence: Presence::Always,
     manifests: &[manifest!("0000_50_storage.yaml")],
     values: |cluster| {
-        let has_disks = matches!(cluster.provider(), Some(garboard_api::ProviderSpec::Aws(_)));
-        let disk_class = if has_disks { include_str!("disk-class.yaml") } else { "" };
-        vec![("IS_DEFAULT", (!has_disks).to_string()), ("DISK_CLASS", disk_class.into())]
+        let class = cluster.provider().and_then(|provider| provider.disk_class());
+        let manifest =
+            class.map(|name| include_str!("disk-class.yaml").replace("CLASS_NAME", name));
+        vec![
+            ("IS_DEFAULT", class.is_none().to_string()),
+            ("DISK_CLASS", manifest.unwrap_or_default()),
+        ]
     },
     start: |starter| starter.start(Storage::new(starter.context)),
     serve: |_, _| Ok(()),

@@ -1,13 +1,12 @@
 //! What AWS's errors mean for the caller.
 
 use anyhow::Result;
-use garboard_provider::{CloudError, Refusal};
-use reqwest::StatusCode;
+use garboard_provider::{CloudError, Refusal, unless};
 use serde_json::Value;
 
 use super::Xml;
 
-pub fn of_answer(action: String, status: StatusCode, body: &str) -> CloudError {
+pub fn of_answer(action: String, status: u16, body: &str) -> CloudError {
     let (code, message) = match (Xml::parse(body), serde_json::from_str::<Value>(body)) {
         (Ok(xml), _) => {
             let error = xml.at("Errors/Error").or(xml.at("Error")).unwrap_or(&xml);
@@ -23,11 +22,11 @@ pub fn of_answer(action: String, status: StatusCode, body: &str) -> CloudError {
         }
         _ => (String::new(), body.chars().take(200).collect()),
     };
-    let code = if code.is_empty() { status.as_str().into() } else { code };
+    let code = if code.is_empty() { status.to_string() } else { code };
     CloudError { refusal: refusal(&code, status), action, code, message }
 }
 
-fn refusal(code: &str, status: StatusCode) -> Refusal {
+fn refusal(code: &str, status: u16) -> Refusal {
     match code.trim_end_matches("Exception") {
         "RequestLimitExceeded"
         | "Throttling"
@@ -53,7 +52,7 @@ fn refusal(code: &str, status: StatusCode) -> Refusal {
         "MaxSpotInstanceCountExceeded" => Refusal::Quota,
         other if other.ends_with("LimitExceeded") || other.starts_with("TooMany") => Refusal::Quota,
         "RequestTimeout" | "OperationAborted" | "ConcurrentModification" => Refusal::Throttled,
-        _ if status.is_server_error() => Refusal::Unanswered,
+        _ if status >= 500 => Refusal::Unanswered,
         _ => Refusal::Other,
     }
 }
@@ -87,17 +86,6 @@ impl<T> Tolerate<T> for Result<T> {
     }
 }
 
-fn unless<T>(outcome: Result<T>, is_fine: impl Fn(&CloudError) -> bool) -> Result<Option<T>> {
-    match outcome {
-        Err(error) if error.downcast_ref().is_some_and(is_fine) => Ok(None),
-        other => other.map(Some),
-    }
-}
-
-pub fn refusal_of(error: &anyhow::Error) -> Option<Refusal> {
-    error.downcast_ref::<CloudError>().map(|error| error.refusal)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -129,7 +117,7 @@ mod tests {
             (502, "Bad Gateway", Refusal::Unanswered),
         ];
         for (status, body, expected) in cases {
-            let error = of_answer("a:B".into(), StatusCode::from_u16(status).unwrap(), body);
+            let error = of_answer("a:B".into(), status, body);
             assert_eq!(error.refusal, expected, "{body}");
         }
     }

@@ -17,21 +17,21 @@ use aws_sigv4::http_request::{
     UriPathNormalizationMode, sign,
 };
 use aws_sigv4::sign::v4;
-use garboard_pki::{random_bytes, trust};
+use garboard_pki::trust;
 use garboard_provider::{CloudError, Refusal};
-use garboard_sys::{BackOff, files};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use garboard_sys::files;
 use reqwest::Method;
 use serde_json::Value;
 use tokio::sync::{Mutex, OnceCell, Semaphore};
 use tokio::time::Instant;
 
-pub use self::errors::{Tolerate, refusal_of};
+pub use self::errors::Tolerate;
 use self::profile::{Profile, variable};
 pub use self::service::Service;
 pub use self::xml::Xml;
+use crate::cloud::http::{self, answer_to, escape};
+use crate::cloud::waiting::back_off;
 
-const RETRY: BackOff = BackOff::millis(200, 5000);
 const THROTTLING_PATIENCE: Duration = Duration::from_secs(180);
 /// IAM is the slowest to tell the other services of what it has made.
 const LAG_PATIENCE: Duration = Duration::from_secs(90);
@@ -106,12 +106,6 @@ impl<'a> Request<'a> {
         self.headers.push((name, value.into()));
         self
     }
-}
-
-pub fn escape(text: &str) -> String {
-    const RESERVED: &AsciiSet =
-        &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
-    utf8_percent_encode(text, RESERVED).to_string()
 }
 
 impl Api {
@@ -202,9 +196,7 @@ impl Api {
                 return Err(error.into());
             }
             failures += 1;
-            // Calls that were throttled together must not come back together.
-            let share = 0.5 + f64::from(random_bytes::<1>()?[0]) / 510.0;
-            tokio::time::sleep(RETRY.after_failures(failures).mul_f64(share)).await;
+            back_off(failures).await?;
         }
     }
 
@@ -235,20 +227,10 @@ impl Api {
             }
         };
         let action = format!("{}:{}", request.service.name(), request.action);
-        let exchange = async {
-            let response = call.send().await?;
-            anyhow::Ok((response.status(), response.text().await?))
-        };
-        Ok(match exchange.await {
-            Ok((status, body)) if status.is_success() => Ok(body),
-            Ok((status, body)) => Err(errors::of_answer(action, status, &body)),
-            Err(error) => Err(CloudError {
-                action,
-                code: "NoAnswer".into(),
-                message: format!("{error:#}"),
-                refusal: Refusal::Unanswered,
-            }),
-        })
+        Ok(answer_to(&action, call).await.and_then(|answer| match answer {
+            (200..300, body) => Ok(body),
+            (status, body) => Err(errors::of_answer(action, status, &body)),
+        }))
     }
 
     async fn credentials(&self, setup: &Setup) -> Result<Credentials> {
@@ -304,12 +286,10 @@ impl Setup {
             std::fs::read_to_string(&path).with_context(|| format!("cannot read {path}"))
         };
         let tls = trust::client(profile.setting("ca_bundle").map(read).transpose()?.as_deref())?;
-        let builder = || {
-            reqwest::Client::builder()
-                .tls_backend_preconfigured(tls.clone())
-                .redirect(reqwest::redirect::Policy::none())
-                .connect_timeout(Duration::from_secs(10))
-        };
-        Ok(Self { profile, http: builder().build()?, direct: builder().no_proxy().build()? })
+        Ok(Self {
+            profile,
+            http: http::client(&tls).build()?,
+            direct: http::client(&tls).no_proxy().build()?,
+        })
     }
 }

@@ -11,11 +11,10 @@ use garboard_sys::files;
 use serde_json::{Value, json};
 
 use super::network::Subnets;
-use crate::aws::account::{Account, wait_for};
+use crate::aws::account::Account;
 use crate::aws::api::{Service, Tolerate, Xml};
+use crate::cloud::waiting::wait_for;
 
-/// The ports of the cluster's own balancers.
-pub const ENTRANCES: [u16; 5] = [ports::API, ports::LOGIN, ports::AGENT, ports::HTTP, ports::HTTPS];
 /// On a target group: the name of its balancer.
 const BALANCER_TAG: &str = "garboard.io/balancer";
 const MOST_ARNS_PER_CALL: usize = 20;

@@ -1,7 +1,5 @@
 # shellcheck shell=sh
-# Makes a stock Debian instance a host. It fetches with the instance's own role, and waits for what is not there yet.
-set -eu
-umask 077
+# Fetches from S3 with the instance's own role. It follows cloud/boot.sh.
 bucket=$1 region=$2 role_id=$3 agent=$4 programs=$5
 metadata=${AWS_EC2_METADATA_SERVICE_ENDPOINT:-http://169.254.169.254}
 
@@ -18,25 +16,5 @@ header = "x-amz-security-token: $(field Token)"
 header = "x-amz-content-sha256: UNSIGNED-PAYLOAD"
 END
 }
-fetch() {
-    until why=$(get "$1" "$2" 2>&1); do
-        [ "$why" = "${last:-}" ] || echo "garboard: waiting for $3 in $bucket: $why"
-        last=$why
-        sleep 3
-    done
-}
 
-work=$(mktemp -d /var/tmp/garboard.XXXXXX)
-trap 'rm -rf "$work"' EXIT
-cd "$work"
-fetch "files/$agent" agent.tar "the agent"
-fetch "files/$programs" programs.tar.zst "the release"
-printf '%s  %s\n' "$agent" agent.tar "$programs" programs.tar.zst | sha256sum --check --quiet
-umask 022
-mkdir -p /opt/garboard/agent
-tar -xf agent.tar -C /opt/garboard/agent
-/opt/garboard/agent/garboard internal unpack < programs.tar.zst
-echo "$agent" > /opt/garboard/agent/digest
-fetch "seeds/$role_id%3A$(about instance-id)" host.json "this host's bundle"
-/opt/garboard/agent/garboard internal install < host.json > /dev/null
-echo "garboard: the instance is set up"
+set_up "$agent" "$programs" "seeds/$role_id%3A$(about instance-id)"

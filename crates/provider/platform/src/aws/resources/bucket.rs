@@ -5,54 +5,18 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use base64::prelude::*;
 use garboard_api::Software;
-use garboard_release::{Release, Role};
 use garboard_sys::files;
 use reqwest::Method;
-use serde::{Deserialize, Serialize};
 
-use crate::AgentPayload;
 use crate::aws::account::Account;
-use crate::aws::api::{Body, Request, Service, Tolerate, Xml, escape};
+use crate::aws::api::{Body, Request, Service, Tolerate, Xml};
+use crate::cloud::boot::{Archives, Files};
+use crate::cloud::http::escape;
 
 /// By their digests.
 pub const FILES: &str = "files";
 pub const SEEDS: &str = "seeds";
-/// A [`Files`] for each software that the cluster has run.
-pub const SOFTWARE: &str = "software";
 pub const OUTPUTS: &str = "outputs.json";
-const FORMAT_VERSION: u32 = 1;
-
-/// The digests of the two archives that a host fetches.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Files {
-    version: u32,
-    pub agent: String,
-    pub programs: String,
-}
-
-/// Those archives, on this machine.
-pub struct Archives {
-    pub files: Files,
-    agent: tempfile::NamedTempFile,
-    programs: std::path::PathBuf,
-}
-
-impl Archives {
-    pub async fn pack(release: &Release) -> Result<Self> {
-        let release = release.clone();
-        let pack = move || {
-            let (bytes, agent) =
-                (AgentPayload::of_this_program()?.archive()?, tempfile::NamedTempFile::new()?);
-            std::fs::write(&agent, &bytes)?;
-            let programs = release.programs_archive(Role::ControlPlane)?;
-            let digest = garboard_release::files::sha256_of_file(&programs)?;
-            let files =
-                Files { version: FORMAT_VERSION, agent: files::digest(bytes), programs: digest };
-            Ok(Self { files, agent, programs })
-        };
-        tokio::task::spawn_blocking(pack).await?
-    }
-}
 
 #[derive(Clone, Copy)]
 pub struct Bucket<'a>(pub &'a Account);
@@ -138,11 +102,8 @@ impl Bucket<'_> {
     }
 
     pub async fn files_of(self, software: &Software) -> Result<Option<Files>> {
-        let key = format!("{SOFTWARE}/{}.json", software.id());
-        self.get(&key)
-            .await?
-            .map(|json| files::parse_versioned(json.as_bytes(), FORMAT_VERSION, &key))
-            .transpose()
+        let key = Files::key(software);
+        self.get(&key).await?.map(|json| Files::parse(&json, &key)).transpose()
     }
 
     /// The list of files comes last, and marks the upload as whole.
@@ -152,7 +113,7 @@ impl Bucket<'_> {
             self.put_file(agent.path(), &files.agent),
             self.put_file(programs, &files.programs)
         )?;
-        self.put(&format!("{SOFTWARE}/{}.json", software.id()), serde_json::to_string(files)?).await
+        self.put(&Files::key(software), serde_json::to_string(files)?).await
     }
 
     async fn put_file(self, path: &Path, sha256: &str) -> Result<()> {

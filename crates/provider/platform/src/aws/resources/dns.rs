@@ -7,8 +7,10 @@ use garboard_provider::{CloudError, Refusal};
 use reqwest::Method;
 
 use super::balancers::Balancer;
-use crate::aws::account::{Account, client_token, wait_for};
-use crate::aws::api::{Request, Service, Tolerate, Xml, escape};
+use crate::aws::account::{Account, client_token};
+use crate::aws::api::{Request, Service, Tolerate, Xml};
+use crate::cloud::http::escape;
+use crate::cloud::waiting::wait_for;
 
 pub const PRIVATE_NAMES: [&str; 3] = ["api", "api-int", "*.apps"];
 pub const PUBLIC_NAMES: [&str; 2] = ["api", "*.apps"];

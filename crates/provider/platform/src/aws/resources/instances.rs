@@ -1,30 +1,31 @@
 //! Instances. One is launched with no secret, and waits for a bundle that only its own identity can read.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, anyhow};
 use base64::prelude::*;
 use garboard_api::{HostBundle, Member};
 use garboard_config::{AwsMachines, Role};
-use garboard_provider::{INTERRUPTIBLE, Instance, Refusal};
+use garboard_provider::{Instance, Refusal, refusal_of};
 use ipnet::Ipv4Net;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::bucket::{Bucket, Files, SEEDS};
-use super::firewall::{Group, Groups};
+use super::bucket::{Bucket, SEEDS};
+use super::firewall::Groups;
 use super::network::Subnets;
 use super::roles;
 use crate::aws::account::{Account, client_token, filter};
-use crate::aws::api::{Service, Tolerate, Xml, refusal_of};
+use crate::aws::api::{Service, Tolerate, Xml};
+use crate::cloud::boot::{self, Files};
+use crate::cloud::firewall::Group;
+use crate::cloud::fleet::labels;
 
 const HOST_TAG: &str = "garboard.io/host";
 const ROLE_TAG: &str = "garboard.io/role";
 const POD_SUBNET_TAG: &str = "garboard.io/pod-subnet";
 /// On an instance that has been given its bundle, and so gets no other.
 const SEEDED_TAG: &str = "garboard.io/seeded";
-const ZONE_LABEL: &str = "topology.kubernetes.io/zone";
 const BOOT_SCRIPT: &str = "/var/lib/cloud/garboard-boot.sh";
 const LIVE_STATES: [&str; 4] = ["pending", "running", "stopping", "stopped"];
 
@@ -89,21 +90,12 @@ pub fn read(account: &Account, xml: &Xml) -> Option<Instance> {
     let (address, pod_subnet) =
         (xml.text("privateIpAddress").parse().ok()?, xml.tag(POD_SUBNET_TAG).parse().ok()?);
     let zone = xml.text("placement/availabilityZone");
-    let labels = [
-        (ZONE_LABEL, zone),
-        ("topology.kubernetes.io/region", &account.spec.region),
-        ("node.kubernetes.io/instance-type", xml.text("instanceType")),
-    ];
-    let spot = (xml.text("instanceLifecycle") == "spot").then_some((INTERRUPTIBLE, ""));
+    let is_spot = xml.text("instanceLifecycle") == "spot";
     Some(Instance {
         member: Member { name: host_name(xml).into(), role, address, pod_subnet, is_node: true },
         id: format!("aws:///{zone}/{}", xml.text("instanceId")),
         stopped: xml.text("instanceState/name").starts_with("stop").then(|| state(xml)),
-        labels: labels
-            .into_iter()
-            .chain(spot)
-            .map(|(key, value)| (key.into(), value.into()))
-            .collect(),
+        labels: labels(&account.spec.region, zone, xml.text("instanceType"), is_spot),
     })
 }
 
@@ -114,30 +106,6 @@ pub async fn list(account: &Account) -> Result<Vec<Instance>> {
 /// `i-…`, of a provider id.
 pub fn id_of(provider_id: &str) -> &str {
     provider_id.rsplit('/').next().unwrap_or_default()
-}
-
-/// Which zone each host is in or is being launched in, so that launches side by side still spread.
-#[derive(Default)]
-pub struct Spread(Mutex<BTreeMap<String, String>>);
-
-impl Spread {
-    pub fn know(&self, instances: &[Instance]) {
-        let placed =
-            instances.iter().map(|it| (it.member.name.clone(), it.labels[ZONE_LABEL].clone()));
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = placed.collect();
-    }
-
-    /// Those with the fewest hosts of the pool first.
-    pub fn zones_for(&self, host: &str, zones: &[String]) -> Vec<String> {
-        let mut placed = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let pool = |name: &str| name.rsplit_once('-').map(|(pool, _)| pool.to_owned());
-        let mut zones = zones.to_vec();
-        zones.sort_by_key(|zone| {
-            placed.iter().filter(|(name, it)| *it == zone && pool(name) == pool(host)).count()
-        });
-        placed.extend(zones.first().map(|zone| (host.into(), zone.clone())));
-        zones
-    }
 }
 
 impl Launch {
@@ -224,7 +192,7 @@ impl Launch {
         let mut config = json!({
             "hostname": order.name,
             "prefer_fqdn_over_hostname": false,
-            "write_files": [{"path": BOOT_SCRIPT, "content": include_str!("boot.sh")}],
+            "write_files": [{"path": BOOT_SCRIPT, "content": boot::SCRIPT.to_owned() + include_str!("boot.sh")}],
             "runcmd": [["sh", BOOT_SCRIPT, bucket, account.spec.region, self.role_ids[&order.role], files.agent, files.programs]],
         });
         if !self.ssh_keys.is_empty() {

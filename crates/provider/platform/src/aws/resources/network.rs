@@ -11,9 +11,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::aws::account::{
-    ADDRESS, Account, ENDPOINT, GATEWAY, NAT, ROUTES, SUBNET, VPC, client_token, filter, wait_for,
+    ADDRESS, Account, ENDPOINT, GATEWAY, NAT, ROUTES, SUBNET, VPC, client_token, filter,
 };
 use crate::aws::api::{Service, Tolerate, Xml};
+use crate::cloud::waiting::wait_for;
 
 /// On the VPC. A zone's place in it decides its subnets, so it never changes.
 pub const ZONES_TAG: &str = "garboard.io/zones";

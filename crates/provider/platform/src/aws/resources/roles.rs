@@ -4,9 +4,10 @@ use anyhow::{Result, ensure};
 use garboard_config::Role;
 use serde_json::{Value, json};
 
-use super::bucket::{Bucket, FILES, OUTPUTS, SEEDS, SOFTWARE};
+use super::bucket::{Bucket, FILES, OUTPUTS, SEEDS};
 use crate::aws::account::Account;
 use crate::aws::api::{Service, Tolerate, Xml};
+use crate::cloud::boot::SOFTWARE;
 
 const POLICY_NAME: &str = "garboard";
 

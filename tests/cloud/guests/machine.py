@@ -2,12 +2,11 @@
 
 import socket
 import subprocess
-import uuid
 from ipaddress import IPv4Address
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-IMAGE = Path(__file__).parents[4] / "target/cloud-image"
+IMAGE = Path(__file__).parents[3] / "target/cloud-image"
 BRIDGE = "vpc"
 # The last six spare an emulated processor.
 KERNEL_OPTIONS = (
@@ -19,32 +18,41 @@ def mac_of(address: str) -> str:
     return "02:00:" + IPv4Address(address).packed.hex(":")
 
 
+class Host(NamedTuple):
+    id: str
+    address: str
+    # The SMBIOS fields by which cloud-init knows the cloud.
+    system: str
+    # Their serial numbers.
+    volumes: set[str]
+
+
 class Machine:
-    def __init__(self, instance: dict[str, Any], work: Path) -> None:
-        name, address = instance["InstanceId"], instance["PrivateIpAddress"]
-        self.work, self.tap = work, name[:15]
-        self.console, self.monitor = work / f"{name}.log", work / f"{name}.monitor"
+    def __init__(self, host: Host, work: Path) -> None:
+        self.work, self.tap = work, "tap" + IPv4Address(host.address).packed.hex()
+        self.console, self.monitor = work / f"{host.id}.log", work / f"{host.id}.monitor"
         self.volumes: set[str] = set()
-        disk, identity = work / f"{name}.qcow2", "ec2" + str(uuid.uuid4())[3:]
+        disk = work / f"{host.id}.qcow2"
         subprocess.run(["qemu-img", "create", "-qf", "qcow2", "-F", "raw", "-b", IMAGE / "root.raw", disk], check=True)
         setup = f"tuntap add dev {self.tap} mode tap\nlink set {self.tap} master {BRIDGE} up\n"
         subprocess.run(["ip", "-batch", "-"], input=setup, text=True, check=True)
         options = f"""
             -nodefaults -display none -machine q35,sata=off,smbus=off,usb=off,vmport=off -accel tcg
             -cpu Westmere,+rdrand -m 4096 -kernel {IMAGE}/vmlinuz -initrd {IMAGE}/initrd
-            -smbios type=1,uuid={identity},serial={identity} -device virtio-rng-pci -device virtio-scsi-pci
+            -device virtio-rng-pci -device virtio-scsi-pci
             -drive if=virtio,format=qcow2,cache=unsafe,file={disk}
             -netdev tap,id=net,script=no,downscript=no,ifname={self.tap}
-            -device virtio-net-pci,netdev=net,romfile=,mac={mac_of(address)}
+            -device virtio-net-pci,netdev=net,romfile=,mac={mac_of(host.address)}
             -serial file:{self.console} -monitor unix:{self.monitor},server=on,wait=off"""
-        self.process = subprocess.Popen(["qemu-system-x86_64", *options.split(), "-append", KERNEL_OPTIONS])
+        spaced = ["-append", KERNEL_OPTIONS, "-smbios", f"type=1,{host.system}"]
+        self.process = subprocess.Popen(["qemu-system-x86_64", *options.split(), *spaced])
 
     def have_volumes(self, wanted: set[str]) -> None:
         for volume in wanted - self.volumes:
             file = self.work / f"{volume}.raw"
             subprocess.run(["truncate", "--size", "1G", file], check=True)
             self.order(f"drive_add 0 if=none,id={volume},format=raw,file={file}")
-            self.order(f"device_add scsi-hd,id={volume}-disk,drive={volume},serial={volume.replace('-', '')}")
+            self.order(f"device_add scsi-hd,id={volume}-disk,drive={volume},serial={volume}")
         for volume in self.volumes - wanted:
             self.order(f"device_del {volume}-disk")
         self.volumes = wanted

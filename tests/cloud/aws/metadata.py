@@ -7,10 +7,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 from aws.simulation.identity import Principal
+from guests import ADDRESS, METADATA_PORT
+from guests.machine import mac_of
 
-from .machine import mac_of
-
-ADDRESS, PORT = "192.0.2.1", 8169
 TOKEN = "a-token"
 
 
@@ -35,7 +34,7 @@ def tree_of(instance: dict[str, Any], user_data: str, role: Principal) -> dict[s
 
 class Metadata(ThreadingHTTPServer):
     def __init__(self) -> None:
-        super().__init__((ADDRESS, PORT), Handler)
+        super().__init__((ADDRESS, METADATA_PORT), Handler)
         # By the instance's address.
         self.trees: dict[str, dict[str, Any]] = {}
 

@@ -1,8 +1,8 @@
 #!/bin/bash
-# Makes the stand-in for Debian's AMI in target/cloud-image, unless it is there: Debian 13 with cloud-init, and
+# Makes the stand-in for a cloud's Debian image in target/cloud-image, unless it is there: Debian 13 with cloud-init, and
 # nothing of Garboard's. It differs in the metadata service's address, and in how a disk's serial number is read.
 set -euo pipefail
-image=$(dirname "$0")/../../../../target/cloud-image
+image=$(dirname "$0")/../../../target/cloud-image
 [[ ! -e $image/root.raw ]] || exit 0
 metadata=http://192.0.2.1:8169
 root=$(mktemp -d)
@@ -16,18 +16,21 @@ mmdebstrap --variant=essential --include=linux-image-cloud-amd64,systemd-sysv,sy
     --dpkgopt=force-confold trixie "$root" "${GARBOARD_DEBIAN_MIRROR:-http://deb.debian.org/debian}"
 
 put() { install -D -m 644 /dev/stdin "$root/$1"; }
-put etc/cloud/cloud.cfg.d/90-ec2.cfg << END
-datasource_list: [Ec2]
-datasource: {Ec2: {metadata_urls: ["$metadata"]}}
+put etc/cloud/cloud.cfg.d/90-clouds.cfg << END
+datasource_list: [ConfigDrive, Ec2, GCE]
+datasource: {Ec2: {metadata_urls: ["$metadata"]}, GCE: {metadata_url: "$metadata/computeMetadata/v1/"}}
+ssh_publish_hostkeys: {enabled: false}
 network: {config: disabled}
 system_info: {default_user: {name: admin}}
 END
 printf '[Match]\nType=ether\nKind=!*\n[Network]\nDHCP=ipv4\nLinkLocalAddressing=no\n' | put etc/systemd/network/80-dhcp.network
-printf '[Manager]\nDefaultEnvironment=AWS_EC2_METADATA_SERVICE_ENDPOINT=%s\n' "$metadata" | put etc/systemd/system.conf.d/metadata.conf
+printf '[Manager]\nDefaultEnvironment=AWS_EC2_METADATA_SERVICE_ENDPOINT=%s GCE_METADATA_HOST=%s\n' "$metadata" "${metadata#http://}" |
+    put etc/systemd/system.conf.d/metadata.conf
 printf '[default]\nec2_metadata_service_endpoint = %s\n' "$metadata" | put root/.aws/config
-# shellcheck disable=SC2016
-echo 'ENV{ID_SERIAL_SHORT}=="vol*", SYMLINK+="disk/by-id/nvme-Amazon_Elastic_Block_Store_$env{ID_SERIAL_SHORT}"' |
-    put etc/udev/rules.d/90-ebs.rules
+put etc/udev/rules.d/90-cloud-disks.rules << 'END'
+ENV{ID_SERIAL_SHORT}=="vol*", SYMLINK+="disk/by-id/nvme-Amazon_Elastic_Block_Store_$env{ID_SERIAL_SHORT}"
+ENV{ID_SERIAL_SHORT}=="pv-*", SYMLINK+="disk/by-id/google-$env{ID_SERIAL_SHORT}"
+END
 ln -sf ../run/systemd/resolve/stub-resolv.conf "$root/etc/resolv.conf"
 chroot "$root" systemctl enable systemd-networkd
 rm -f "$root"/etc/ssh/ssh_host_* "$root/etc/hostname"

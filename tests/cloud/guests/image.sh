@@ -23,7 +23,18 @@ ssh_publish_hostkeys: {enabled: false}
 network: {config: disabled}
 system_info: {default_user: {name: admin}}
 END
-printf '[Match]\nType=ether\nKind=!*\n[Network]\nDHCP=ipv4\nLinkLocalAddressing=no\n' | put etc/systemd/network/80-dhcp.network
+put etc/systemd/network/80-dhcp.network << END
+[Match]
+Type=ether
+Kind=!*
+[Network]
+DHCP=ipv4
+LinkLocalAddressing=no
+# A program that misses the stand-in fails at once, and sends nothing to the real metadata address.
+[Route]
+Destination=169.254.0.0/16
+Type=unreachable
+END
 printf '[Manager]\nDefaultEnvironment=AWS_EC2_METADATA_SERVICE_ENDPOINT=%s GCE_METADATA_HOST=%s\n' "$metadata" "${metadata#http://}" |
     put etc/systemd/system.conf.d/metadata.conf
 printf '[default]\nec2_metadata_service_endpoint = %s\n' "$metadata" | put root/.aws/config

@@ -22,6 +22,8 @@ use garboard_supervisor::Unit;
 const ETCD_NICENESS: i32 = -19;
 /// Leases are renewed through the API server, so it must not wait behind an image's import.
 const API_SERVER_NICENESS: i32 = -5;
+/// Names another metadata service than GCP's own. Unlike AWS's setting, it has no place in a file.
+const METADATA_HOST: &str = "GCE_METADATA_HOST";
 
 pub struct ControlPlane<'a> {
     pub layout: &'a Layout,
@@ -248,7 +250,9 @@ impl ControlPlane<'_> {
             Unit::new(Component::Operators.name(), Component::Operators as u8, garboard.into());
         // For a cloud's API.
         let cluster = &config.config.cluster;
-        Ok(Unit { env: Proxies::of(cluster, &cluster.registries).environment(), ..unit }
+        let mut env = Proxies::of(cluster, &cluster.registries).environment();
+        env.extend(std::env::var(METADATA_HOST).map(|host| (METADATA_HOST.into(), host)));
+        Ok(Unit { env, ..unit }
             .env("PATH", search_path(self.layout))
             .arg("internal")
             .arg("operators")

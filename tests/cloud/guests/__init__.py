@@ -23,6 +23,7 @@ def feed(text: str, *command: str) -> None:
 
 class Guests:
     def __init__(self, work: Path) -> None:
+        assert [name for _, name in socket.if_nameindex()] == ["lo"], "start this through run.sh"
         setup = f"link add {BRIDGE} address 02:00:00:00:00:01 type bridge\nlink set {BRIDGE} up\n"
         feed(f"address add {ADDRESS}/32 dev lo\n{setup}", "ip", "-batch", "-")
         # Both are this namespace's own.

@@ -27,7 +27,7 @@ THROTTLED = {"ec2": ("RequestLimitExceeded", 503), "s3": ("SlowDown", 503), "ser
 
 @cache
 def moto_port() -> int:
-    assert [name for _, name in socket.if_nameindex()] == ["lo"], "start this through run.sh"
+    assert {name for _, name in socket.if_nameindex()} <= {"lo", "vpc"}, "start this through run.sh"
     # moto reads it as it is imported.
     os.environ["MOTO_AMIS_PATH"] = str(Path(__file__).with_name("images.json"))
     from moto.server import ThreadedMotoServer

@@ -45,7 +45,7 @@ impl Install<'_> {
                     let detail = if trouble.detail.is_empty() {
                         String::new()
                     } else {
-                        format!(": {}", opening(&safe(&trouble.detail), 240))
+                        format!(": {}", opening(&safe(telling_part(trouble)), 240))
                     };
                     Workload {
                         namespace,
@@ -90,6 +90,13 @@ impl Install<'_> {
             .chain(nodes.map(|name| format!("on the node {name}")));
         places.map(|place| safe(&format!("The evidence has no pod {place}."))).collect()
     }
+}
+
+/// A sandbox's error is mostly wrapping. What tells is the network and the plugin that failed last.
+fn telling_part(trouble: &Trouble) -> &str {
+    let starts = ["error adding container to network ", "plugin type="];
+    let start = starts.iter().find_map(|words| trouble.detail.rfind(words));
+    &trouble.detail[start.filter(|_| trouble.ailment == Ailment::Network).unwrap_or(0)..]
 }
 
 fn passes(seen: &Latest, filter: WorkloadFilter) -> bool {

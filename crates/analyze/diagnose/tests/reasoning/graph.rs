@@ -95,3 +95,21 @@ fn a_warning_that_the_installer_went_on_from_gives_way_to_an_error() {
         Area::Kubelet
     );
 }
+
+#[test]
+fn the_plugin_that_failed_is_named_and_not_the_one_that_called_it() {
+    let outer = r#"failed to setup network for sandbox "9f": plugin type="multus" name="all" failed (add): error adding container to network "lan": "#;
+    for (name, words) in [
+        ("bridge", "failed to set bridge addr: invalid argument"),
+        ("macvlan", "Link not found"),
+        ("tuning", r#"netplugin failed: "panic: index out of range""#),
+        ("ptp", "netplugin failed with no error message: signal: segmentation fault"),
+        ("ipvlan", r#"failed to find plugin "ipvlan" in path [/opt/cni/bin]"#),
+    ] {
+        let line = format!(r#"{outer}plugin type="{name}" failed (add): {words}"#);
+        let log = journal("w-0", |_| Some("FAILURE")).replace("mill[7]", "containerd[7]");
+        let diagnosis = analyze(&[("node.log", &log.replace("FAILURE", &line))]);
+        let summary = &diagnosis.causes[0].summary;
+        assert!(summary.contains(&format!("plugin {name} ")), "{summary}");
+    }
+}

@@ -61,6 +61,11 @@ pub enum Fact {
         host: String,
         sender: String,
     },
+    /// The same on a network that the user's manifests brought.
+    OwnNetworkCarriesNothing {
+        host: String,
+        sender: String,
+    },
     LargePacketsLost {
         host: String,
         sender: String,

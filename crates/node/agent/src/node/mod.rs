@@ -17,7 +17,7 @@ use tokio::process::Command;
 
 use crate::health;
 use crate::programs::containerd::USER_CNI_PLUGINS;
-use crate::programs::node::{Node, kubelet_certificates, only_nft};
+use crate::programs::node::{Node, kubelet_certificates, kubelet_identity, only_nft};
 use crate::programs::{add_ons, containerd};
 use crate::state::Host;
 use garboard_supervisor::{State, Unit};
@@ -34,6 +34,8 @@ pub async fn start(
     std::fs::write("/proc/sys/net/ipv4/ip_forward", "1").context("cannot turn on IP forwarding")?;
     if cluster.networking.network_type == NetworkType::None {
         offer_cni_plugins(layout).with_context(|| format!("cannot fill {USER_CNI_PLUGINS}"))?;
+        // Without it, a Service's reply to a pod on the same bridge is not translated back.
+        load_module("br_netfilter", "/proc/sys/net/bridge").await;
     }
     let programs = Node { layout, bundle, credentials, settings };
     if let Some(proxy) = programs.api_proxy() {
@@ -48,7 +50,8 @@ pub async fn start(
     host.supervisor.ensure(runtime)?;
     let nft = format!("#!/bin/sh\nexec {} \"$@\"\n", layout.program("nft").display());
     files::update(&only_nft(layout).join("nft"), nft, files::EXECUTABLE)?;
-    load_conntrack().await;
+    // kube-proxy exits without it, and does not load it. Nor may the user's own network have.
+    load_module("nf_conntrack", "/proc/sys/net/netfilter/nf_conntrack_max").await;
     host.supervisor.ensure(programs.kube_proxy())?;
     // The kubelet exits if it finds no runtime.
     health::until_healthy(host, Component::Containerd).await;
@@ -68,7 +71,7 @@ pub async fn start(
 /// certificate. It gets over that, but its error would pass for the cause of any later failure.
 async fn run_kubelet(host: &Host, kubelet: Unit) -> Result<()> {
     let dir = kubelet_certificates(&host.layout);
-    let has_joined = || dir.join("kubelet-client-current.pem").exists();
+    let has_joined = || kubelet_identity(&host.layout).exists();
     if host.supervisor.ensure(kubelet.clone())? && !has_joined() {
         host.supervisor.stop(&kubelet.name).await;
         if !has_joined() {
@@ -79,24 +82,24 @@ async fn run_kubelet(host: &Host, kubelet: Unit) -> Result<()> {
     Ok(())
 }
 
-/// kube-proxy exits without this module, and does not load it. Nor may the user's own network have.
-async fn load_conntrack() {
-    if !Path::new("/proc/sys/net/netfilter/nf_conntrack_max").exists()
-        && let Err(error) = command::run(Command::new("modprobe").arg("nf_conntrack"), "").await
+/// `sign` exists once the kernel has the module.
+async fn load_module(name: &str, sign: &str) {
+    if !Path::new(sign).exists()
+        && let Err(error) = command::run(Command::new("modprobe").arg(name), "").await
     {
-        tracing::warn!("Cannot load nf_conntrack: {error:#}");
+        tracing::warn!("Cannot load {name}: {error:#}");
     }
 }
 
 /// Networks such as Flannel expect the standard plugins to be there already.
-fn offer_cni_plugins(layout: &Layout) -> std::io::Result<()> {
-    std::fs::create_dir_all(USER_CNI_PLUGINS)?;
+fn offer_cni_plugins(layout: &Layout) -> Result<()> {
     for plugin in std::fs::read_dir(layout.programs.join("cni"))? {
         let plugin = plugin?;
         let offered = Path::new(USER_CNI_PLUGINS).join(plugin.file_name());
         if offered.symlink_metadata().is_err() {
-            // A copy, since installers write over what they find, through any link.
-            std::fs::copy(plugin.path(), offered)?;
+            // A copy, since installers write over what they find, through any link. It is made
+            // in one step, since one that was cut short would never be made again.
+            files::write(&offered, std::fs::read(plugin.path())?, files::EXECUTABLE)?;
         }
     }
     Ok(())

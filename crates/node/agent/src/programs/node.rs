@@ -29,6 +29,11 @@ pub fn kubelet_certificates(layout: &Layout) -> PathBuf {
     layout.pki("kubelet")
 }
 
+/// The kubelet's client certificate and then its key, once it has joined.
+pub fn kubelet_identity(layout: &Layout) -> PathBuf {
+    kubelet_certificates(layout).join("kubelet-client-current.pem")
+}
+
 /// A directory that holds `nft` and no other program.
 pub fn only_nft(layout: &Layout) -> PathBuf {
     layout.data.join("kube-proxy-path")

@@ -17,6 +17,7 @@ mod overlay_device;
 pub mod programs;
 mod refused;
 mod revision;
+mod secondary_networks;
 pub mod service;
 mod state;
 mod virtual_addresses;

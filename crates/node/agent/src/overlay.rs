@@ -152,7 +152,7 @@ fn forwarding_commands(peers: &[&Member]) -> String {
 fn cni_config(layout: &Layout, host: &Member, mtu: u32) -> String {
     let config = json!({
         "cniVersion": plugin::CNI_VERSION,
-        "name": "garboard",
+        "name": plugin::NETWORK,
         "plugins": [
             {"type": "ptp", "mtu": mtu, "ipam": {
                 "type": "host-local",
@@ -161,7 +161,7 @@ fn cni_config(layout: &Layout, host: &Member, mtu: u32) -> String {
                 "dataDir": layout.data.join("pod-addresses"),
             }},
             {"type": "portmap", "capabilities": {"portMappings": true}},
-            {"type": plugin_script::NAME},
+            {"type": plugin_script::NAME, "capabilities": {plugin::POD_ANNOTATIONS: true}},
         ],
     });
     format!("{config:#}\n")

@@ -47,12 +47,17 @@ impl AddOn {
 pub struct Manifest {
     pub name: &'static str,
     pub template: &'static str,
+    /// Whether a cluster has it.
+    pub is_for: fn(&ClusterSpec) -> bool,
 }
 
 /// A file beside the module.
 macro_rules! manifest {
     ($name:literal) => {
-        $crate::framework::Manifest { name: $name, template: include_str!($name) }
+        $crate::framework::manifest!($name, |_| true)
+    };
+    ($name:literal, $is_for:expr) => {
+        $crate::framework::Manifest { name: $name, template: include_str!($name), is_for: $is_for }
     };
 }
 pub(crate) use manifest;

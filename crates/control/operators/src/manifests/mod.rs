@@ -24,7 +24,8 @@ pub fn render(cluster: &ClusterSpec) -> Vec<(&'static str, String)> {
     let mut files: Vec<_> = CORE.iter().map(|manifest| fill(manifest, &common)).collect();
     for add_on in addons::of(cluster.capabilities()) {
         let values = [&(add_on.values)(cluster), &common[..]].concat();
-        files.extend(add_on.manifests.iter().map(|manifest| fill(manifest, &values)));
+        let manifests = add_on.manifests.iter().filter(|manifest| (manifest.is_for)(cluster));
+        files.extend(manifests.map(|manifest| fill(manifest, &values)));
     }
     files
 }

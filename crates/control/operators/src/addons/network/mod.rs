@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use garboard_api::agent::Probe;
-use garboard_api::{Fact, Member, ports};
+use garboard_api::{ClusterSpec, Fact, Member, ports};
 use garboard_cluster::Watch;
 use garboard_config::NetworkType;
 use garboard_release::TOOLS_IMAGE;
@@ -30,12 +30,18 @@ pub const ADD_ON: AddOn = AddOn {
     presence: Presence::Always,
     manifests: &[
         manifest!("0000_01_network_operator.yaml"),
+        manifest!("0000_50_network_attachments.yaml", has_secondary_networks),
         manifest!("0000_50_network_check.yaml"),
     ],
     values: |_| vec![("AGENT_PORT", ports::AGENT.to_string()), ("TOOLS_IMAGE", TOOLS_IMAGE.into())],
     start: |starter| starter.start(Network::default()),
     serve: |_, _| Ok(()),
 };
+
+/// A network of the user's may bring Multus, and the first release's agents make no attachments.
+fn has_secondary_networks(cluster: &ClusterSpec) -> bool {
+    cluster.networking.network_type == NetworkType::BuiltIn && cluster.add_ons.is_some()
+}
 
 #[derive(Default)]
 struct Network {
@@ -158,6 +164,11 @@ async fn check_path(
     }
     let (host, sender) = (node.name.clone(), from.clone());
     if fetch(SMALL).await.is_err() {
+        if context.cluster().networking.network_type == NetworkType::None {
+            let detail = format!("is out of {from}'s reach on the network of manifests/: {error}");
+            return Err(Problem::new("PodUnreachable", object, detail)
+                .with(Fact::OwnNetworkCarriesNothing { host, sender }));
+        }
         let detail = format!(
             "is unreachable from {from} over the pod network (VXLAN, UDP port {}): {error}",
             ports::VXLAN

@@ -55,7 +55,9 @@ fn panic(record: &Record, _: &Groups, span: &Range<usize>) -> Option<Claim> {
     // An HTTP handler that is aborted panics by design.
     static HARMLESS: LazyLock<Pattern> =
         LazyLock::new(|| "abort Handler|killing connection/stream|http2?: panic serving".into());
-    (!HARMLESS.is_match(record.text))
+    // A runtime quotes a CNI plugin's panic, which has a rule of its own.
+    let is_quoted = record.text.contains("netplugin failed: ");
+    (!is_quoted && !HARMLESS.is_match(record.text))
         .then(|| panicked(Program::speaking(record.unit, record.text), &record.text[span.clone()]))
 }
 

@@ -74,7 +74,7 @@ test("a must-gather's objects are text, its Secrets are hidden, and its link wor
 test("a failed install's bundle shows its cause, timeline, logs and history", async (t) => {
   execFileSync(process.env.GARBOARD, ["history", "add", ...database, drill("cni-crash"), drill("blocked-port")]);
   const { page } = await open(t, drill("cni-crash"));
-  await sees(part(page, "Verdict"), /Cause: The CNI plugin crashes.*Fix:/);
+  await sees(part(page, "Verdict"), /Cause: The CNI plugin ptp crashes.*Fix:/);
   await sees(part(page, "Evidence"), "netplugin failed");
   await sees(part(page, "Nodes"), "ready");
   await inspect(page, "dead-overview");
@@ -147,7 +147,7 @@ test("an install directory opens at its newest bundle", async (t) => {
   copyFileSync(drill("blocked-port"), join(directory, "log-bundle-1.tar.xz"));
   copyFileSync(drill("cni-crash"), join(directory, "log-bundle-2.tar.xz"));
   const { page } = await open(t, directory);
-  await sees(part(page, "Verdict"), "The CNI plugin crashes");
+  await sees(part(page, "Verdict"), "The CNI plugin ptp crashes");
   await menu(page, "Logs");
   await sees(page.getByRole("table"), "log-bundle-2");
   assert.equal(await row(page, "log-bundle-1.tar").count(), 0);

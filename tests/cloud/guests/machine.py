@@ -25,6 +25,9 @@ class Host(NamedTuple):
     system: str
     # Their serial numbers.
     volumes: set[str]
+    config_drive: Path | None = None
+    # Then it takes one at a time.
+    has_virtio_volumes: bool = False
 
 
 class Machine:
@@ -44,6 +47,11 @@ class Machine:
             -netdev tap,id=net,script=no,downscript=no,ifname={self.tap}
             -device virtio-net-pci,netdev=net,romfile=,mac={mac_of(host.address)}
             -serial file:{self.console} -monitor unix:{self.monitor},server=on,wait=off"""
+        if host.config_drive:
+            options += f" -drive if=virtio,format=raw,readonly=on,file={host.config_drive}"
+        if host.has_virtio_volumes:
+            options += " -device pcie-root-port,id=volumes,chassis=1"
+        self.disk_type = "virtio-blk-pci,bus=volumes" if host.has_virtio_volumes else "scsi-hd"
         spaced = ["-append", KERNEL_OPTIONS, "-smbios", f"type=1,{host.system}"]
         self.process = subprocess.Popen(["qemu-system-x86_64", *options.split(), *spaced])
 
@@ -51,10 +59,10 @@ class Machine:
         for volume in wanted - self.volumes:
             file = self.work / f"{volume}.raw"
             subprocess.run(["truncate", "--size", "1G", file], check=True)
-            self.order(f"drive_add 0 if=none,id={volume},format=raw,file={file}")
-            self.order(f"device_add scsi-hd,id={volume}-disk,drive={volume},serial={volume}")
+            self.order(f"drive_add 0 if=none,id=drive-{volume},format=raw,file={file}")
+            self.order(f"device_add {self.disk_type},id=disk-{volume},drive=drive-{volume},serial={volume}")
         for volume in self.volumes - wanted:
-            self.order(f"device_del {volume}-disk")
+            self.order(f"device_del disk-{volume}")
         self.volumes = wanted
 
     def order(self, command: str) -> None:

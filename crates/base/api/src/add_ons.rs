@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::Ipv4Addr;
 
-use garboard_config::{Capability, VirtualAddresses};
+use garboard_config::{Capability, OpenStackPlatform, VirtualAddresses};
 use garboard_pki::KeyPair;
 use serde::{Deserialize, Serialize};
 
@@ -37,6 +37,8 @@ pub enum ProviderSpec {
     Aws(AwsSpec),
     Gcp(GcpSpec),
     Local,
+    #[serde(rename = "openstack")]
+    OpenStack(Box<OpenStackSpec>),
 }
 
 impl ProviderSpec {
@@ -45,6 +47,7 @@ impl ProviderSpec {
         match self {
             Self::Aws(_) => Some("gp3"),
             Self::Gcp(_) => Some("pd-balanced"),
+            Self::OpenStack(_) => Some("cinder"),
             Self::Local => None,
         }
     }
@@ -73,6 +76,15 @@ pub struct GcpSpec {
     pub cluster_domain: String,
     pub service_endpoints: BTreeMap<String, String>,
     pub user_labels: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct OpenStackSpec {
+    #[serde(rename = "infraID")]
+    pub infra_id: String,
+    pub ssh_keys: Vec<String>,
+    pub platform: OpenStackPlatform,
 }
 
 /// Any change restarts the server, so it holds no more of the cluster's configuration than that needs.

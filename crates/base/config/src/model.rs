@@ -97,6 +97,8 @@ pub enum Platform {
     Gcp(crate::GcpPlatform),
     Local(LocalPlatform),
     None(NonePlatform),
+    #[serde(rename = "openstack")]
+    OpenStack(crate::OpenStackPlatform),
 }
 
 impl Platform {

@@ -542,3 +542,64 @@ fn what_gcp_cannot_give_is_refused_by_name() {
         assert_only(Severity::Error, &gcp(platform, rest), expected);
     }
 }
+
+fn openstack(platform: &str, rest: &str) -> String {
+    format!("{HEAD}platform: {{openstack: {{computeFlavor: m1.large, {platform}}}}}\n{rest}\n")
+}
+
+const SUBNET: &str = "machinesSubnet: 0a1b2c3d-0000-4000-8000-00000000abcd";
+
+#[test]
+fn on_openstack_old_spellings_are_read_and_virtual_addresses_have_defaults() {
+    let config = valid(openstack(
+        "externalNetwork: public, lbFloatingIP: 192.0.2.9, ingressVIP: 10.0.0.80, externalDNS: null",
+        "compute: [{name: worker, platform: {openstack: {zones: [''], rootVolume: {size: 30, types: [fast]}}}}]",
+    ));
+    let addresses = &config.virtual_addresses;
+    assert_eq!(
+        (addresses.api, addresses.ingress),
+        (Some([10, 0, 0, 5].into()), Some([10, 0, 0, 80].into()))
+    );
+    let Platform::OpenStack(platform) = config.platform else { panic!("{:?}", config.platform) };
+    assert_eq!(platform.api_floating_ip, Some([192, 0, 2, 9].into()));
+    let root_volume = Some(CinderVolume { size_gib: 30, volume_type: Some("fast".into()) });
+    assert_eq!(
+        platform.pools["worker"],
+        OpenStackMachines { flavor: "m1.large".into(), root_volume, ..Default::default() }
+    );
+    assert_eq!(valid(openstack(SUBNET, "")).virtual_addresses, Default::default());
+}
+
+#[test]
+fn kuryr_gets_the_built_in_network() {
+    let text = openstack(SUBNET, "networking: {networkType: Kuryr}");
+    assert_only(Severity::Warning, &text, "built-in network in place of Kuryr");
+    assert_eq!(valid(text).networking.network_type, NetworkType::BuiltIn);
+}
+
+#[test]
+fn what_openstack_cannot_give_is_refused_by_name() {
+    assert_only(Severity::Error, &openstack("cloud: a", ""), "externalNetwork");
+    assert_only(
+        Severity::Error,
+        &openstack(SUBNET, "").replace("computeFlavor: m1.large,", "defaultMachinePlatform: {},"),
+        "has no flavour",
+    );
+    for (platform, rest, expected) in [
+        ("controlPlanePort: {network: {name: a}}", "", "does not support controlPlanePort"),
+        (
+            "defaultMachinePlatform: {additionalNetworkIDs: [a]}",
+            "",
+            "does not support additionalNetworkIDs",
+        ),
+        ("loadBalancer: {type: UserManaged}", "", "a load balancer of your own"),
+        ("loadBalancerPool: [10.0.0.50]", "", "from Octavia"),
+        ("clusterOSImage: 'https://images.test/a.qcow2'", "", "does not upload"),
+        ("externalDNS: [192.0.2.53]", "", "keeps its name servers"),
+        ("apiVIPs: [10.0.0.50]", "", "ingressVIPs is missing"),
+        ("apiVIPs: [10.0.0.1], ingressVIPs: [10.0.0.9]", "", "not a host's address"),
+        ("apiFloatingIP: 192.0.2.9", "publish: Internal", "no floating address"),
+    ] {
+        assert_only(Severity::Error, &openstack(&format!("{SUBNET}, {platform}"), rest), expected);
+    }
+}

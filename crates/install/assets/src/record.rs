@@ -119,4 +119,7 @@ pub struct Endpoints {
     /// Where the hosts are in a private network: a name that leads to the control plane's agents.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub relay: Option<String>,
+    /// Another, for when that one leads nowhere because no API server is ready.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spare_relay: Option<String>,
 }

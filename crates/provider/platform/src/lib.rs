@@ -7,6 +7,7 @@ mod gcp;
 pub mod local;
 pub mod members;
 mod none;
+mod openstack;
 mod payload;
 mod platform;
 mod relay;
@@ -40,6 +41,9 @@ pub fn open(dir: &InstallDir, record: &Record) -> Arc<dyn Platform> {
         garboard_config::Platform::Gcp(settings) => {
             Arc::new(OnCloud::new(gcp::Gcp::new(record, settings), dir, record))
         }
+        garboard_config::Platform::OpenStack(settings) => {
+            Arc::new(OnCloud::new(openstack::OpenStack::new(dir, record, settings), dir, record))
+        }
         garboard_config::Platform::Local(settings) => {
             Arc::new(local::Local::new(dir, record, settings))
         }
@@ -56,6 +60,7 @@ pub fn provider(layout: &Layout) -> Result<Option<Provider>> {
     Ok(match cluster.provider() {
         Some(ProviderSpec::Aws(spec)) => Some(aws::provider(spec, &cluster.id, layout)),
         Some(ProviderSpec::Gcp(spec)) => Some(gcp::provider(spec, &cluster.id)),
+        Some(ProviderSpec::OpenStack(spec)) => Some(openstack::provider(spec, &cluster.id, layout)),
         Some(ProviderSpec::Local) => Some(local::machines::provider(layout, &bundle)?),
         None => None,
     })
@@ -66,6 +71,7 @@ pub fn metadata(cluster: &ClusterSpec) -> serde_json::Value {
     match cluster.provider() {
         Some(ProviderSpec::Aws(spec)) => serde_json::json!(spec),
         Some(ProviderSpec::Gcp(spec)) => serde_json::json!(spec),
+        Some(ProviderSpec::OpenStack(spec)) => serde_json::json!(openstack::Whereabouts::of(spec)),
         Some(ProviderSpec::Local) | None => serde_json::json!({}),
     }
 }
@@ -77,6 +83,8 @@ pub fn remains(dir: &InstallDir, metadata: &serde_json::Value) -> Result<Option<
         Some(Box::new(aws::account(dir, Deserialize::deserialize(spec)?, id()?)))
     } else if let Some(spec) = metadata.get("gcp") {
         Some(Box::new(gcp::Project::new(Deserialize::deserialize(spec)?, id()?)))
+    } else if let Some(place) = metadata.get("openstack") {
+        Some(Box::new(openstack::Whereabouts::deserialize(place)?.project(dir, id()?)))
     } else {
         None
     })

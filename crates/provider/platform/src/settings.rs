@@ -81,6 +81,7 @@ pub fn settings_of(config: &InstallConfig) -> &dyn Settings {
         Platform::Gcp(settings) => settings,
         Platform::Local(settings) => settings,
         Platform::None(settings) => settings,
+        Platform::OpenStack(settings) => settings,
     }
 }
 

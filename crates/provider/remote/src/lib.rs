@@ -6,5 +6,5 @@ pub mod probe;
 mod ssh;
 
 pub use fan_out::{DEFAULT_CONCURRENCY, for_each_host};
-pub use preflight::{Area, Finding, PreflightOptions, preflight};
+pub use preflight::{Area, Finding, PreflightOptions, preflight, some_of};
 pub use ssh::{Cause, Error, NewHostKey, Output, Result, Ssh, SshOptions, Tunnel, quote};

@@ -16,8 +16,8 @@ pub fn is_internal(field: &Field, has_own_network: bool, network_field: &str) ->
         "External" => Some(false),
         "Mixed" => field.refuse("Mixed is not supported", "write External or Internal"),
         _ if !has_own_network => field.refuse(
-            "nothing could reach an internal cluster in a new VPC",
-            format!("add {network_field}, for a VPC that this machine reaches"),
+            "nothing could reach an internal cluster in a new network",
+            format!("add {network_field}, for a network that this machine reaches"),
         ),
         _ => Some(true),
     }

@@ -15,6 +15,7 @@ mod labels;
 mod mirrors;
 mod networking;
 mod openshift_only;
+mod openstack;
 mod platform;
 mod pools;
 mod proxy;
@@ -25,7 +26,7 @@ use std::time::Duration;
 pub use self::credentials::is_login;
 use self::duration::{HOUR, duration};
 use crate::field::{Field, Section};
-use crate::{Capability, InstallConfig, KubernetesVersion};
+use crate::{Capability, InstallConfig, KubernetesVersion, Platform};
 
 const KEYS: &[&str] = &[
     "apiVersion",
@@ -109,6 +110,10 @@ pub fn install_config(root: &Field) -> Option<InstallConfig> {
         capabilities,
         virtual_addresses: Default::default(),
     };
+    if let Platform::OpenStack(_) = config.platform {
+        // Only it tells whether a host holds each virtual address.
+        config.capabilities.insert(Capability::LoadBalancer);
+    }
     config.virtual_addresses = virtual_addresses::read(&platform.section, &config);
     Some(config)
 }

@@ -83,6 +83,7 @@ pub fn read<'a>(
         }
         // A quarter is for the balancers' proxies, which need a /26.
         Platform::Gcp(gcp) if gcp.network.is_none() => check_vpc(&machines, 8, 24),
+        Platform::OpenStack(it) if it.machines_subnet.is_none() => check_vpc(&machines, 8, 27),
         _ => {}
     }
     let machine_networks = if machines.is_empty() {
@@ -103,10 +104,10 @@ pub fn read<'a>(
 fn check_vpc(machines: &[Range], shortest: u8, longest: u8) {
     for (index, range) in machines.iter().enumerate() {
         if index > 0 {
-            range.field.error("a new VPC has one network", "keep only the first");
+            range.field.error("a network that Garboard makes has one range", "keep only the first");
         } else if !(shortest..=longest).contains(&range.net.prefix_len()) {
             range.field.error(
-                format!("{range} cannot be a VPC with all of its subnets"),
+                format!("{range} cannot be the network that Garboard makes"),
                 format!("write a network from /{shortest} to /{longest}"),
             );
         }
@@ -115,7 +116,7 @@ fn check_vpc(machines: &[Range], shortest: u8, longest: u8) {
 
 fn network_type(field: &Field) -> Option<NetworkType> {
     const OURS: [&str; 2] = ["Garboard", "None"];
-    const OPENSHIFT: [&str; 2] = ["OVNKubernetes", "OpenShiftSDN"];
+    const OPENSHIFT: [&str; 3] = ["OVNKubernetes", "OpenShiftSDN", "Kuryr"];
     const THIRD_PARTY: [&str; 7] =
         ["Antrea", "Calico", "Cilium", "CiscoACI", "Contrail", "Flannel", "ncp"];
     let text = field.text()?;

@@ -1,7 +1,7 @@
 //! `platform`: a cloud, `local` or `none`.
 
 use super::hosts::{self, ListedHost};
-use super::{aws, gcp, virtual_addresses};
+use super::{aws, gcp, openstack, virtual_addresses};
 use crate::field::{Field, Section};
 use crate::yaml::Value;
 use crate::{LocalPlatform, NonePlatform, Platform, PublishedPorts, WorkerSize};
@@ -12,6 +12,7 @@ pub const NAMES: &[&str] = &[
     "none",
     "aws",
     "gcp",
+    "openstack",
     "alibabacloud",
     "azure",
     "baremetal",
@@ -19,7 +20,6 @@ pub const NAMES: &[&str] = &[
     "ibmcloud",
     "libvirt",
     "nutanix",
-    "openstack",
     "ovirt",
     "powervc",
     "powervs",
@@ -41,6 +41,9 @@ impl Chosen<'_> {
         let platform = match self.platform {
             Platform::Aws(_) => Platform::Aws(aws::read(top, &self.section, pools)?),
             Platform::Gcp(_) => Platform::Gcp(gcp::read(top, &self.section, pools)?),
+            Platform::OpenStack(_) => {
+                Platform::OpenStack(openstack::read(top, &self.section, pools)?)
+            }
             Platform::Local(_) | Platform::None(_) => self.platform,
         };
         Some(Self { platform, ..self })
@@ -78,6 +81,10 @@ fn named<'a>(
         "gcp" => (
             (Platform::Gcp(Default::default()), Vec::new()),
             section(&[gcp::KEYS, gcp::UNSUPPORTED].concat())?,
+        ),
+        "openstack" => (
+            (Platform::OpenStack(Default::default()), Vec::new()),
+            section(&[openstack::KEYS, openstack::UNSUPPORTED].concat())?,
         ),
         "local" => {
             let section = section(&["egress", "ports", "worker"]).unwrap_or(Section::empty(field));

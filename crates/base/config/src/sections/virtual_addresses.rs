@@ -25,8 +25,13 @@ pub fn read(platform: &Section, config: &InstallConfig) -> VirtualAddresses {
         }
     }
     let mut reader = Reader { config, taken: BTreeSet::new() };
-    let api = platform.read("apiVIPs", |list| reader.single(list));
-    let ingress = platform.read("ingressVIPs", |list| reader.single(list));
+    let [api, ingress] = [("apiVIPs", "apiVIP", 5), ("ingressVIPs", "ingressVIP", 7)].map(
+        |(key, old_key, place)| match platform.get_either(key, old_key) {
+            Some(list) if platform.get(key).is_some() => reader.single(list),
+            Some(old) => reader.address(old),
+            None => reader.usual(&platform.whole, key, place),
+        },
+    );
     let pool = platform.read("loadBalancerPool", |list| list.each(|entry| reader.range(entry)));
     VirtualAddresses { api, ingress, pool: pool.unwrap_or_default().concat() }
 }
@@ -47,6 +52,26 @@ impl Reader<'_> {
                 "write one, such as [192.0.2.5]",
             );
         };
+        self.address(field)
+    }
+
+    /// On OpenStack they are where OpenShift has them. A subnet of the user's may have no room there, and needs none with Octavia.
+    fn usual(&mut self, platform: &Field, key: &str, place: usize) -> Option<Ipv4Addr> {
+        let Platform::OpenStack(settings) = &self.config.platform else { return None };
+        match (&settings.machines_subnet, settings.insists_on_virtual_addresses) {
+            (None, _) => self.take(
+                platform,
+                self.config.networking.machine_networks.first()?.hosts().nth(place - 1)?,
+            ),
+            (Some(_), true) => platform.refuse(
+                format!("{key} is missing"),
+                "give the API and the router a free address each",
+            ),
+            (Some(_), false) => None,
+        }
+    }
+
+    fn address(&mut self, field: &Field) -> Option<Ipv4Addr> {
         let Ok(address) = field.text()?.parse() else {
             return field
                 .invalid("is not an IPv4 address", "write a free one of the hosts' network");
@@ -93,6 +118,16 @@ impl Reader<'_> {
             Platform::Aws(_) | Platform::Gcp(_) => Some(
                 "cannot move between instances, and the cloud's load balancers do that job".into(),
             ),
+            Platform::OpenStack(_) => {
+                // The first is the router's.
+                let is_free = |it: &Ipv4Net| {
+                    it.hosts()
+                        .nth(1)
+                        .is_some_and(|first| (first..it.broadcast()).contains(&address))
+                };
+                (!networking.machine_networks.iter().any(is_free))
+                    .then(|| "is not a host's address in networking.machineNetwork".into())
+            }
             Platform::None(none) => {
                 let host = none.hosts.iter().find(|host| host.address == address)?;
                 Some(format!("is that of {}", host.name))

@@ -2,27 +2,19 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use anyhow::Result;
 use garboard_api::AwsSpec;
-use garboard_provider::{Refusal, refusal_of};
-use garboard_sys::files;
 use serde_json::{Value, json};
 
 use super::api::{Api, Service, Xml};
-use crate::cloud::waiting::POLL;
-
-/// After this long, what AWS does not list was not made.
-const SETTLING: Duration = Duration::from_secs(30);
-const MOST_ATTEMPTS: u32 = 4;
+use crate::cloud::attempts::Attempts;
 
 pub struct Account {
     pub api: Api,
     pub spec: AwsSpec,
     pub cluster_id: String,
-    /// A file for each resource, as old as the last attempt to make it.
-    attempts: PathBuf,
+    pub attempts: Attempts,
 }
 
 /// A kind of EC2 resource.
@@ -84,7 +76,7 @@ impl Account {
             api: Api::new(&spec.region, &spec.service_endpoints),
             spec,
             cluster_id: cluster_id.into(),
-            attempts,
+            attempts: Attempts::new(attempts),
         }
     }
 
@@ -167,44 +159,6 @@ impl Account {
             || async { self.named(kind, name).await?.map(|it| it.required(kind.id)).transpose() };
         let create =
             || async { self.ec2(kind.create, parameters.clone()).await?.required(kind.created) };
-        self.once(name, find, create).await
-    }
-
-    /// Makes a thing unless it can be found. AWS lists a new one only after a while, so an attempt whose outcome is
-    /// unknown, be it this process's or that of one that was killed, is given that long to show.
-    pub async fn once<T, Found, Made>(
-        &self,
-        name: &str,
-        find: impl Fn() -> Found,
-        create: impl Fn() -> Made,
-    ) -> Result<T>
-    where
-        Found: Future<Output = Result<Option<T>>>,
-        Made: Future<Output = Result<T>>,
-    {
-        let (mark, mut attempts) = (self.attempts.join(name), 0);
-        loop {
-            let age = mark
-                .metadata()
-                .and_then(|file| file.modified())
-                .ok()
-                .and_then(|time| time.elapsed().ok());
-            if let Some(found) = find().await? {
-                return Ok(found);
-            } else if age.is_some_and(|age| age < SETTLING) {
-                tokio::time::sleep(POLL).await;
-                continue;
-            }
-            files::write(&mark, "", files::PRIVATE)?;
-            attempts += 1;
-            match create().await {
-                Err(error) if refusal_of(&error) != Some(Refusal::Unanswered) => {
-                    files::remove(&mark)?;
-                    return Err(error);
-                }
-                Err(_) if attempts < MOST_ATTEMPTS => {}
-                outcome => return outcome,
-            }
-        }
+        self.attempts.once(name, find, create).await
     }
 }

@@ -45,6 +45,8 @@ impl fmt::Display for Group {
 pub enum Traffic {
     Tcp(RangeInclusive<u16>),
     Udp(RangeInclusive<u16>),
+    /// keepalived's.
+    Vrrp,
     All,
 }
 
@@ -54,7 +56,7 @@ impl Traffic {
         match self {
             Self::Tcp(ports) => Some(("tcp", ports)),
             Self::Udp(ports) => Some(("udp", ports)),
-            Self::All => None,
+            Self::Vrrp | Self::All => None,
         }
     }
 }
@@ -66,6 +68,7 @@ impl fmt::Display for Traffic {
                 write!(f, "{}/{protocol}", it.start())
             }
             Some((protocol, it)) => write!(f, "{}-{}/{protocol}", it.start(), it.end()),
+            None if matches!(self, Self::Vrrp) => f.write_str("VRRP"),
             None => f.write_str("all ports"),
         }
     }

@@ -1,5 +1,6 @@
 //! What all clouds have in common. A provider implements [`Cloud`] and `Settings`, and [`OnCloud`] makes that a platform.
 
+pub mod attempts;
 pub mod boot;
 pub mod evidence;
 pub mod findings;

@@ -60,6 +60,11 @@ pub trait Cloud: Send + Sync {
     /// Puts the hosts behind the cluster's balancers. Returns the name or address at which this machine reaches the agents.
     async fn register(&self, hosts: &[&Instance]) -> Result<String>;
 
+    /// Adds the ways in that no DNS record of the cloud's stands for.
+    async fn add_endpoints(&self, _endpoints: &mut Endpoints) -> Result<()> {
+        Ok(())
+    }
+
     /// Puts the software where new instances fetch it.
     async fn upload(&self, software: &Software, archives: &Archives) -> Result<()>;
 
@@ -166,7 +171,7 @@ impl<C: Cloud> Platform for OnCloud<C> {
         }
         let (new_hosts, relay) =
             tokio::try_join!(try_join_all(seeds), self.cloud.register(&hosts))?;
-        let endpoints = Endpoints {
+        let mut endpoints = Endpoints {
             api: vec![(
                 self.record.config.name.clone(),
                 format!("https://{}:{}", cluster.api_name(), ports::API),
@@ -175,6 +180,7 @@ impl<C: Cloud> Platform for OnCloud<C> {
             relay: Some(relay),
             ..Endpoints::default()
         };
+        self.cloud.add_endpoints(&mut endpoints).await?;
         Ok(Provisioned { new_hosts: new_hosts.into_iter().flatten().collect(), endpoints })
     }
 

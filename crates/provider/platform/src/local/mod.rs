@@ -212,6 +212,7 @@ impl Platform for Local {
                 http: loopback(ports.http),
                 login: ports.login.map(|port| format!("127.0.0.1:{port}")),
                 relay: None,
+                spare_relay: None,
             },
         })
     }

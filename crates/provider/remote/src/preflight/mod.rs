@@ -19,7 +19,7 @@ use self::options::STEP_LIMIT;
 use self::survey::required_names;
 use crate::{Ssh, for_each_host, probe};
 
-pub use finding::{Area, Finding};
+pub use finding::{Area, Finding, some_of};
 pub use options::PreflightOptions;
 
 /// Checks all `hosts`. One that cannot be checked is a finding, and stops no other. Errors come first.

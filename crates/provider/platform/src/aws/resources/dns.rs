@@ -104,7 +104,7 @@ pub async fn private_zone(account: &Account, vpc: &str) -> Result<String> {
             }
         }
     };
-    let id = account.once(&name, || own_zone(account), create).await?;
+    let id = account.attempts.once(&name, || own_zone(account), create).await?;
     let tags = format!("<AddTags>{}</AddTags>", account.tag_elements(&name));
     post(account, "ChangeTagsForResource", &format!("tags/hostedzone/{id}"), &tags)
         .await

@@ -140,6 +140,7 @@ impl Launch {
             Err(failure.context(format!("none of the zones {} has room", zones.join(", "))))
         };
         account
+            .attempts
             .once(&account.name(order.name), find, create)
             .await
             .with_context(|| format!("cannot launch {}", order.name))

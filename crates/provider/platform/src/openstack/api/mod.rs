@@ -292,7 +292,9 @@ impl Api {
     ) -> Result<Answer> {
         let (http, started, mut failures) = (&self.setup().await?.http, Instant::now(), 0);
         // A second POST would make a second one, which does no harm if that is a token.
-        let is_repeatable = request.method != Method::POST || token.is_none();
+        // Glance cuts a second upload short, which would look like one more lost answer.
+        let is_repeatable = (request.method != Method::POST || token.is_none())
+            && !matches!(request.body, Body::File(_) | Body::Bytes(_));
         loop {
             let mut call = request.build(http, url).await?;
             if let Some(token) = token {

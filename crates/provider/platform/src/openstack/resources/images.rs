@@ -134,7 +134,7 @@ async fn store(
                 format!("/images/{}/file", now.id),
                 data.clone(),
             );
-            return Ok(project.api.attempt(upload, &[StatusCode::CONFLICT]).await?.map(|_| ()));
+            project.api.try_change(upload, &[StatusCode::CONFLICT]).await?;
         }
         Ok(now.is_whole().then_some(()))
     };

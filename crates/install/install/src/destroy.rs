@@ -139,11 +139,11 @@ async fn start(session: &Session, cluster: &Cluster) -> Result<()> {
     let nodes: Vec<_> = cluster.record.hosts().filter(|host| host.is_node).collect();
     let look = async || {
         if let Err(error) = cluster.tunnel.check_ready().await {
-            return Step::Waiting(format!("{error:#}"));
+            return Step::waiting_in_detail("the API is not ready", error);
         }
         let listings = on_each(&nodes, |node| volumes::directories(cluster, node)).await;
         match nodes.iter().zip(listings).find(|(_, listing)| listing.is_none()) {
-            Some((node, _)) => Step::Waiting(format!("{} is booting", node.name)),
+            Some((node, _)) => Step::waiting(format!("{} is booting", node.name)),
             None => Step::Done,
         }
     };

@@ -171,6 +171,17 @@ impl Reporter {
         }
     }
 
+    /// Like `waiting`. `full` is only logged, until `plain` has stood for too long.
+    pub(crate) fn waiting_in_detail(&self, plain: String, full: String) {
+        if plain == full || self.state().waiting.is_overdue(&plain, Instant::now()) {
+            return self.waiting(full);
+        }
+        self.waiting(plain);
+        if self.state().waiting.is_new_detail(&full) {
+            self.debug(full);
+        }
+    }
+
     pub(crate) async fn phase<T, E>(
         &self,
         phase: Phase,

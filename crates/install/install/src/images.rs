@@ -87,8 +87,8 @@ async fn send_to_all(session: &Session, cluster: &Cluster, archive: &Archive) ->
 pub(crate) async fn wait_for_copies(session: &Session, cluster: &Cluster) -> Result<()> {
     let look = async || match first_gap(cluster).await {
         Ok(None) => Step::Done,
-        Ok(Some(gap)) => Step::Waiting(gap),
-        Err(error) => Step::Waiting(format!("{error:#}")),
+        Ok(Some(gap)) => Step::waiting(gap),
+        Err(error) => Step::waiting_in_detail("a host has not said what it holds", error),
     };
     Wait::quietly(session, COPY_DEADLINE, "loaded images").until(None, look).await
 }

@@ -118,7 +118,7 @@ async fn await_answer(
             if error.as_ref().map(|error| error.kind) != expected {
                 let answer =
                     error.map_or("it still takes the old credential".into(), |error| error.message);
-                return Step::Waiting(format!("{}: {answer}", master.name));
+                return Step::waiting_because(format!("{} has not yet", master.name), answer);
             }
         }
         Step::Done

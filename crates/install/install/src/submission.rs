@@ -75,7 +75,7 @@ impl<'a> Submission<'a> {
         if !status.is_of_first_release() {
             match self.outcome.get_or_init(|| self.submit(cluster)).await {
                 Outcome::Written(time) if time.elapsed() < OPERATORS_PATIENCE => {
-                    return Step::Waiting(format!(
+                    return Step::waiting(format!(
                         "{} does not have its configuration yet",
                         host.name
                     ));

@@ -29,7 +29,7 @@ impl<'a> Enrolment<'a> {
     pub fn new(bundles: &'a [HostBundle], submission: Submission<'a>) -> Self {
         let names = bundles.iter().map(|bundle| &bundle.config.host.name);
         let unasked = names
-            .map(|name| (name.clone(), Step::Waiting(format!("{name} has not been asked yet"))));
+            .map(|name| (name.clone(), Step::waiting(format!("{name} has not been asked yet"))));
         Self { bundles, submission, outstanding: watch::Sender::new(unasked.collect()) }
     }
 
@@ -63,9 +63,9 @@ impl<'a> Enrolment<'a> {
         let look = async || match attempt().await {
             Ok(()) => Step::Done,
             Err(error) if error.downcast_ref().is_some_and(WriteError::is_not_found) => {
-                Step::Waiting("the operators have not defined the kind Host yet".into())
+                Step::waiting("the operators have not defined the kind Host yet")
             }
-            Err(error) => Step::Waiting(format!("{error:#}")),
+            Err(error) => Step::waiting_in_detail("the API has not taken them yet", error),
         };
         Wait::quietly(session, REGISTER_DEADLINE, "the hosts to be registered")
             .until(None, look)

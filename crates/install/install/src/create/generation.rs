@@ -117,7 +117,7 @@ pub async fn check_masters(cluster: &Cluster, masters: &[Member]) -> Step {
     match live.ensure_known_to(&cluster.record) {
         Err(error) => Step::Failed(error.to_string()),
         Ok(()) if has_majority => Step::Done,
-        Ok(()) => Step::Waiting("most of the control-plane hosts' agents do not answer".into()),
+        Ok(()) => Step::waiting("most of the control-plane hosts' agents do not answer"),
     }
 }
 

@@ -106,7 +106,7 @@ async fn drain_node(session: &Session, cluster: &Cluster, name: &str) -> Result<
             return Step::Done;
         }
         tokio::time::sleep(DRAIN_INTERVAL).await;
-        Step::Waiting(staying.join("; "))
+        Step::waiting(staying.join("; "))
     };
     Wait::announce(session, DRAIN_DEADLINE, "the node to drain", &format!("{name} to drain"))
         .until(None, look)
@@ -131,7 +131,8 @@ async fn leave_etcd(session: &Session, cluster: &Cluster, leaving: &Member) -> R
         Err(failure.context("there is no other control-plane host")?)
     };
     let look = async || {
-        attempt().await.map_or_else(|error| Step::Waiting(format!("{error:#}")), |()| Step::Done)
+        let Err(error) = attempt().await else { return Step::Done };
+        Step::waiting_in_detail("it has not agreed yet", error)
     };
     Wait::quietly(session, ETCD_DEADLINE, "etcd to remove the member").until(None, look).await
 }

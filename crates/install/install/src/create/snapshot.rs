@@ -30,7 +30,7 @@ impl Restore {
         let agent = cluster.agents.on(first);
         let look = async || match agent.status().await {
             Ok(_) => Step::Done,
-            Err(error) => Step::Waiting(format!("{error:#}")),
+            Err(error) => Step::waiting_in_detail("its agent does not answer", error),
         };
         let wait = Wait::quietly(session, AGENT_DEADLINE, "the first control-plane host");
         wait.until(None, look).await?;

@@ -13,7 +13,7 @@ use serde_json::json;
 
 use crate::Session;
 use crate::cluster::Cluster;
-use crate::wait::{Step, Wait};
+use crate::wait::{Step, Wait, hosts};
 
 const ENFORCE: &str = "pod-security.kubernetes.io/enforce";
 const HOST_DEADLINE: Duration = Duration::from_secs(10 * 60);
@@ -44,14 +44,11 @@ pub async fn replace_agents(session: &Session, cluster: &Cluster, hosts: &[&Memb
         session.reporter.info(format!("Replacing the agent on {}", host.name));
         let replaced = cluster.platform.replace_agent(host).await;
         replaced.with_context(|| format!("cannot replace the agent on {}", host.name))?;
-        let look = async || match cluster.agents.on(host).status().await {
+        let look = async || match hosts::ask(cluster, host).await {
             Ok(status) if status.revision.as_ref().is_some_and(|it| !it.is_new) => Step::Done,
-            Ok(status) => Step::Waiting(format!(
-                "{}: {}",
-                host.name,
-                status.problem().unwrap_or("starting".into())
-            )),
-            Err(error) => Step::Waiting(format!("{}: {error:#}", host.name)),
+            Ok(status) => hosts::problem_in(host, &status)
+                .unwrap_or_else(|| Step::waiting(format!("{} is starting", host.name))),
+            Err(silence) => silence,
         };
         Wait::quietly(session, HOST_DEADLINE, "the host to come back").until(None, look).await?;
     }

@@ -1,24 +1,34 @@
 //! What the hosts themselves say, which is newer than what the API says of them.
 
 use garboard_api::Member;
-use garboard_api::agent::HostStatus;
+use garboard_api::agent::{Health, HostStatus};
 use garboard_diagnose::redact;
 
 use super::Step;
 use crate::cluster::{Cluster, on_each};
 
-pub async fn problem(cluster: &Cluster, host: &Member) -> Option<String> {
+pub async fn problem(cluster: &Cluster, host: &Member) -> Option<Step> {
     match ask(cluster, host).await {
-        Ok(status) => status.problem().map(|problem| format!("{}: {problem}", host.name)),
+        Ok(status) => problem_in(host, &status),
         Err(silence) => Some(silence),
     }
+}
+
+pub fn problem_in(host: &Member, status: &HostStatus) -> Option<Step> {
+    let name = &host.name;
+    let full = format!("{name}: {}", status.problem()?);
+    if status.setup_error.is_some() {
+        return Some(Step::waiting(full));
+    }
+    let (component, _) = status.components.iter().find(|(_, it)| **it != Health::Healthy)?;
+    Some(Step::waiting_in_detail(format!("{component} is not ready on {name}"), full))
 }
 
 /// A rollback comes before any wait.
 pub async fn first_unready(cluster: &Cluster) -> Step {
     let hosts = match cluster.members().await {
         Ok(hosts) => hosts,
-        Err(error) => return Step::Waiting(format!("{error:#}")),
+        Err(error) => return Step::waiting_in_detail("the hosts cannot be listed yet", error),
     };
     let steps = on_each(&hosts, |host| readiness(cluster, host)).await;
     let unready = steps.into_iter().filter(|step| *step != Step::Done);
@@ -28,7 +38,7 @@ pub async fn first_unready(cluster: &Cluster) -> Step {
 async fn readiness(cluster: &Cluster, host: &Member) -> Step {
     let status = match ask(cluster, host).await {
         Ok(status) => status,
-        Err(silence) => return Step::Waiting(silence),
+        Err(silence) => return silence,
     };
     let (name, spec) = (&host.name, &cluster.record.cluster);
     let wanted = spec.revision_for(host).filter(|_| status.generation <= spec.generation);
@@ -40,13 +50,15 @@ async fn readiness(cluster: &Cluster, host: &Member) -> Step {
             ));
         }
         if !revision.has_reached(&wanted) {
-            return Step::Waiting(format!("{name} has not had its turn in the rollout yet"));
+            return Step::waiting(format!("{name} has not had its turn in the rollout yet"));
         }
     }
-    status.problem().map_or(Step::Done, |problem| Step::Waiting(format!("{name}: {problem}")))
+    problem_in(host, &status).unwrap_or(Step::Done)
 }
 
-async fn ask(cluster: &Cluster, host: &Member) -> Result<HostStatus, String> {
+pub async fn ask(cluster: &Cluster, host: &Member) -> Result<HostStatus, Step> {
     let answer = cluster.agents.on(host).status().await;
-    answer.map_err(|error| format!("the agent on {} does not answer: {error:#}", host.name))
+    answer.map_err(|error| {
+        Step::waiting_because(format!("the agent on {} does not answer", host.name), error)
+    })
 }

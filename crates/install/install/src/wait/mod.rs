@@ -2,6 +2,7 @@
 
 pub(crate) mod hosts;
 mod readiness;
+mod step;
 
 use std::time::{Duration, Instant};
 
@@ -20,7 +21,7 @@ use crate::events::go_duration;
 use crate::failure::During;
 use crate::{Failure, FailureKind, Level, Phase, Session, explain, summary};
 
-pub(crate) use self::readiness::Step;
+pub(crate) use self::step::Step;
 
 const API_DEADLINE: Duration = Duration::from_secs(10 * 60);
 const BOOTSTRAP_DEADLINE: Duration = Duration::from_secs(15 * 60);
@@ -106,14 +107,15 @@ impl<'a> Wait<'a> {
         let mut awaited = String::from("no answer yet");
         let wait = async {
             loop {
-                match look().await {
+                let (plain, full) = match look().await {
                     Step::Done => return Ok(()),
                     Step::Failed(why) if !self.session.keep_waiting => return Err(anyhow!(why)),
-                    Step::Failed(what) | Step::Waiting(what) => awaited = what,
-                }
-                self.session
-                    .reporter
-                    .waiting(format!("Still waiting for {}: {awaited}", self.subject));
+                    Step::Failed(why) => (why.clone(), why),
+                    Step::Waiting(it) => (it.plain, it.full),
+                };
+                let line = |what: &str| format!("Still waiting for {}: {what}", self.subject);
+                self.session.reporter.waiting_in_detail(line(&plain), line(&full));
+                awaited = full;
                 match &mut changed {
                     Some(changed) => drop(tokio::time::timeout(RECHECK, changed.next()).await),
                     None => tokio::time::sleep(POLL.after(started.elapsed())).await,
@@ -145,7 +147,7 @@ pub(crate) async fn api(session: &Session, cluster: &Cluster) -> Result<(), Fail
             explanation = hosts::problem(cluster, first).await;
             asked = Instant::now();
         }
-        Step::Waiting(explanation.clone().unwrap_or_else(|| format!("{error:#}")))
+        explanation.clone().unwrap_or_else(|| Step::waiting_in_detail("it is not ready", error))
     };
     wait.until(None, look).await.during(FailureKind::Bootstrap)?;
     session.reporter.info(format!("API v{} up", cluster.record.cluster.kubernetes()));
@@ -297,7 +299,7 @@ async fn settle(
 
 fn failed_watch(watches: &[Watch]) -> Option<Step> {
     let why = watches.iter().find_map(Watch::failure)?;
-    Some(Step::Waiting(format!("cannot watch the cluster: {why}")))
+    Some(Step::waiting_because("cannot watch the cluster", why))
 }
 
 /// The lines with which OpenShift ends a failed wait.

@@ -8,24 +8,7 @@ use garboard_diagnose::redact;
 use k8s_openapi::api::core::v1::{ConfigMap, Node};
 use kube::ResourceExt;
 
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Step {
-    Done,
-    Waiting(String),
-    /// Waiting longer would not help.
-    Failed(String),
-}
-
-impl Step {
-    pub fn after_agent_error(host: &str, error: &anyhow::Error) -> Self {
-        match garboard_agent_client::is_refusal(error) {
-            true => Self::Failed(format!("{host} refuses its configuration: {error:#}")),
-            false => {
-                Self::Waiting(format!("{host} does not have its configuration yet: {error:#}"))
-            }
-        }
-    }
-}
+use super::Step;
 
 /// The more basic of two waiting operators is the one worth quoting.
 const MOST_BASIC_FIRST: [&str; 9] = [
@@ -48,9 +31,9 @@ pub fn bootstrap(mark: Option<&ConfigMap>, etcd: Option<&ClusterOperator>) -> St
         return Step::Done;
     }
     let headline = etcd.and_then(|etcd| etcd.status().conditions.headline());
-    Step::Waiting(headline.map_or("the operators have not reported yet".into(), |headline| {
-        one_line(&headline.message)
-    }))
+    headline.map_or(Step::waiting("the operators have not reported yet"), |headline| {
+        Step::waiting_in_detail("etcd's members are still joining", one_line(&headline.message))
+    })
 }
 
 pub fn install(
@@ -69,7 +52,7 @@ pub fn install(
         .filter(|status| status.version_hash == record.manifests_digest)
         .filter(|status| software.is_none_or(|software| status.desired.image == software.id()))
     else {
-        return Step::Waiting("the cluster-version operator has not read the manifests yet".into());
+        return Step::waiting("the cluster-version operator has not read the manifests yet");
     };
     let step = of_operators(&status.conditions, operators, record.completed);
     if step != Step::Done {
@@ -80,9 +63,11 @@ pub fn install(
         if node.is_none() && record.leaves_to_the_cluster(member) {
             return None;
         }
-        Some(format!("Node {} {}", member.name, node_problem(node.map(Arc::as_ref))?))
+        let (name, problem) = (&member.name, node_problem(node.map(Arc::as_ref))?);
+        let plain = format!("Node {name} is not Ready yet");
+        Some(Step::waiting_in_detail(plain, format!("Node {name} {problem}")))
     });
-    not_ready.map_or(Step::Done, Step::Waiting)
+    not_ready.unwrap_or(Step::Done)
 }
 
 pub fn generation(
@@ -92,7 +77,7 @@ pub fn generation(
 ) -> Step {
     let status = version.map(ClusterVersion::status);
     let Some(status) = status.filter(|status| status.config_generation >= generation) else {
-        return Step::Waiting("the operators have not read it yet".into());
+        return Step::waiting("the operators have not read it yet");
     };
     let rollback =
         operators.iter().map(|it| &it.status().conditions).find(|it| it.report_a_rollback());
@@ -140,7 +125,16 @@ fn of_operators(
         let detail = deepest.and_then(|operator| {
             Some(format!(". {}", one_line(&operator.status().conditions.headline()?.message)))
         });
-        return Step::Waiting(format!("{overall}{}", detail.unwrap_or_default()));
+        let full = format!("{overall}{}", detail.unwrap_or_default());
+        // A rollout's message is progress, and a degraded operator has had its time.
+        let is_worth_quoting = deepest.is_some_and(|it| {
+            is_rolling_out(it) || it.status().conditions.holds(ConditionType::Degraded)
+        });
+        return if is_worth_quoting {
+            Step::waiting(full)
+        } else {
+            Step::waiting_in_detail(overall, full)
+        };
     }
     Step::Done
 }

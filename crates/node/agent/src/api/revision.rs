@@ -63,7 +63,8 @@ async fn add_agent(State(host): Shared, Path(id): Path<String>, body: Body) -> A
             != garboard_supervisor::State::Stopped
         {
             let tree = host.revisions.trees.draft(&id);
-            tokio::runtime::Handle::current().block_on(images::preload(&host, &tree))?;
+            tokio::runtime::Handle::current()
+                .block_on(images::release::import_all(&host, &tree))?;
         }
         host.revisions.trees.publish(&id)
     };

@@ -55,7 +55,7 @@ pub async fn start(
     host.supervisor.ensure(programs.kube_proxy())?;
     // The kubelet exits if it finds no runtime.
     health::until_healthy(host, Component::Containerd).await;
-    images::preload(host, &layout.programs).await?;
+    let other_images = images::release::import_essentials(host, &layout.programs).await?;
     let resolv_conf = resolvers::prepare(layout, &bundle.config).await?;
     let kubelet = programs.kubelet(&resolv_conf, capacity::measure()?);
     run_kubelet(host, images::with_pull_secret(kubelet, layout, &registries)?).await?;
@@ -64,7 +64,7 @@ pub async fn start(
     {
         host.supervisor.ensure(exporter)?;
     }
-    Ok(())
+    other_images.import().await
 }
 
 /// A kubelet that is restarted before it has joined finds a kubeconfig that names a missing

@@ -28,7 +28,7 @@ use tokio::sync::{Mutex, OnceCell, watch};
 
 use super::ledger::read;
 use super::registry_hosts::{Access, KEY_HEADER, RELEASE_REGISTRY};
-use super::{registry_hosts, store};
+use super::{registry_hosts, release, store};
 use crate::programs::containerd;
 use crate::state::Host;
 
@@ -184,6 +184,7 @@ async fn from_loaded(
     if wanted.kind != "manifests" || !is_from_a_file {
         return Err(Failure::not_found());
     }
+    release::until_imported(&image).await;
     let manifest =
         store::manifest(&endpoint.layout, &image).await?.ok_or_else(Failure::not_found)?;
     let headers = [(header::CONTENT_TYPE, manifest.media_type), (DIGEST_HEADER, manifest.digest)];

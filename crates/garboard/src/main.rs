@@ -7,6 +7,7 @@ mod help;
 mod installer;
 mod runtime;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
@@ -33,6 +34,9 @@ enum Command {
     Analysis(analysis::Command),
     /// Print a shell's completion script
     Completion { shell: clap_complete::Shell },
+    /// Write a manual page for each command, for the packages
+    #[command(hide = true)]
+    ManualPages { directory: PathBuf },
 }
 
 fn main() -> ExitCode {
@@ -53,6 +57,14 @@ fn main() -> ExitCode {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "garboard", &mut script);
             let _ = std::io::Write::write_all(&mut std::io::stdout(), &script);
+            ExitCode::SUCCESS
+        }
+        Command::ManualPages { directory } => {
+            let commands = help::hide_unused_flags(Cli::command().disable_help_subcommand(true));
+            if let Err(error) = clap_mangen::generate_to(commands, &directory) {
+                eprintln!("Cannot write to {}: {error}", directory.display());
+                return ExitCode::FAILURE;
+            }
             ExitCode::SUCCESS
         }
     }

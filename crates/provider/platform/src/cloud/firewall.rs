@@ -89,9 +89,8 @@ pub fn openings(network: NetworkType) -> Vec<Opening> {
     let (tcp, udp) = (|port| Tcp(port..=port), |port| Udp(port..=port));
     let mut all = vec![
         (Master, Some(Master), Tcp(ports::ETCD_CLIENT..=ports::ETCD_PEER), "etcd"),
-        (Master, Some(Node), Tcp(ports::API..=ports::ADD_ONS), "the API and the add-on server"),
-        (Master, Some(Master), tcp(ports::CONTROLLER_MANAGER), "the controller manager"),
-        (Master, Some(Master), tcp(ports::SCHEDULER), "the scheduler"),
+        (Master, Some(Node), Tcp(ports::API..=ports::LOGIN), "the API and the add-on server"),
+        (Master, Some(Master), tcp(ports::ADD_ONS), "the private port of the add-on server"),
         (Master, Some(Master), tcp(ports::ALERTMANAGER_PEER), "Alertmanager"),
         (Master, Some(Master), udp(ports::ALERTMANAGER_PEER), "Alertmanager"),
         (Master, Some(Balancer), Tcp(ports::API..=ports::LOGIN), "the API and sign-in"),

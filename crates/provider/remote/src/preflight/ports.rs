@@ -47,7 +47,7 @@ pub fn services(config: &InstallConfig, role: Role) -> Vec<Service> {
             (Tcp(2379), "etcd", ControlPlane),
             (Tcp(2380), "etcd", ControlPlane),
             (Tcp(10257), "the controller manager", ControlPlane),
-            (Tcp(10259), "the scheduler", ControlPlane),
+            (Tcp(10259), "the scheduler", Loopback),
         ]);
     }
     if config.capabilities.contains(&Capability::Monitoring) {

@@ -46,7 +46,7 @@ pub fn services(config: &InstallConfig, role: Role) -> Vec<Service> {
             (Tcp(22623), "the machine-config server", AllHosts),
             (Tcp(2379), "etcd", ControlPlane),
             (Tcp(2380), "etcd", ControlPlane),
-            (Tcp(10257), "the controller manager", ControlPlane),
+            (Tcp(10257), "the controller manager", Loopback),
             (Tcp(10259), "the scheduler", Loopback),
         ]);
     }

@@ -210,6 +210,7 @@ impl Bench {
                 "{title}: median {median:.0} ms, 95th percentile {slow:.0} ms, mean CPU {cpu:.0} ms"
             );
             is_fast &= slow < 100.0 || title.starts_with("add");
+            is_fast &= median < 50.0 || title != "similar LOG";
         }
         let rest = files[TIMED..].iter().map(|[_, json]| json.as_str());
         let [wall, cpu] = self.time(&["add"].into_iter().chain(rest).collect::<Vec<_>>())?;

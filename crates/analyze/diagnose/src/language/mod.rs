@@ -3,6 +3,7 @@
 pub mod failure;
 pub mod frames;
 pub mod pattern;
+pub mod required;
 pub mod span;
 pub mod subject;
 pub mod wording;

@@ -6,6 +6,7 @@ source "$(dirname "$0")/lib.sh"
 
 blocks() { sed -n "/^\`\`\`$1\$/,/^\`\`\`\$/{/^\`\`\`/!p}" "$repository/docs/tutorial.md"; }
 
+dir=$work/tutorial
 mkdir "$work/bin"
 ln -s "$GARBOARD" "$work/bin/garboard"
 blocks sh > "$work/commands"
@@ -22,4 +23,4 @@ done < <(blocks text | tr -s ' ') 3< "$work/printed"
 
 step "While the cluster started, no program's own error was shown"
 exits 1 grep -E 'Still waiting.*(os error|Forbidden|answered [45]|dial tcp)' "$work/output"
-prints 'level=debug msg="Still waiting.*os error' cat "$work/tutorial/.openshift_install.log"
+prints 'level=debug msg="Still waiting.*os error' cat "$dir/.openshift_install.log"

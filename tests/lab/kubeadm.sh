@@ -1,10 +1,14 @@
 # shellcheck shell=bash disable=SC2154
 # Makes a guest into a host for the real kubeadm, out of the release's programs. Source guests.sh first.
 
-programs=$release/programs
-version=$("$programs/bin/kube-scheduler" --version | cut -d' ' -f2)
-etcd_version=$("$programs/bin/etcd" --version | sed -n 's/^etcd Version: //p')
-files=$work/files
+# use_release FOLDER: the release that the functions below take their files from.
+use_release() {
+    programs=$1/programs
+    version=$("$programs/bin/kube-scheduler" --version | cut -d' ' -f2)
+    etcd_version=$("$programs/bin/etcd" --version | sed -n 's/^etcd Version: //p')
+    files=$work/files-$version
+}
+use_release "$release"
 
 # image NAME:TAG PATH...: a Docker archive of those paths of the programs tree.
 image() {
@@ -24,7 +28,7 @@ image() {
 make_kubeadm_files() {
     local package program
     mkdir -p "$files"/{images,opt/garboard/bin}
-    for package in "$release"/../downloads/*kubernetes-*.conda; do
+    for package in "$release"/../downloads/*kubernetes-*-"${version#v}"-*.conda; do
         unzip -p "$package" 'pkg-*' | zstd -dc | tar -x -C "$files/opt/garboard" bin/kubeadm 2> /dev/null || true
     done
     [[ -x $files/opt/garboard/bin/kubeadm ]] || fail "kubeadm is not among the release's downloads"
@@ -41,13 +45,17 @@ make_kubeadm_files() {
 # send_kubeadm_files GUEST
 send_kubeadm_files() { tar -cf - -C "$files" etc images opt | on "$1" 'tar -xf - -C /'; }
 
+# import_images GUEST: all that it has been sent.
+import_images() {
+    on "$1" sh -e << 'END'
+systemctl start containerd
+for image in /images/*.tar; do /opt/garboard/bin/ctr -n k8s.io images import $image & done
+wait
+END
+}
+
 # import_kubeadm_images GUEST
 import_kubeadm_images() {
-    on "$1" sh -e << 'END'
-ctr='/opt/garboard/bin/ctr -n k8s.io images'
-systemctl start containerd
-for image in /images/*.tar; do $ctr import $image & done
-wait
-$ctr tag garboard.local/pause:latest registry.example.test/pause:3.10.1
-END
+    import_images "$1"
+    on "$1" /opt/garboard/bin/ctr -n k8s.io images tag garboard.local/pause:latest registry.example.test/pause:3.10.1
 }

@@ -35,7 +35,10 @@ trap finish EXIT
 garboard() { "$GARBOARD" --dir "$dir" "$@"; }
 
 # Builds the release if the cache lacks it.
-release=$("$GARBOARD" release build 2>&1 | tee >(cat >&2) | sed -n 's/.*msg=Release sha256:[0-9a-f]* is in //p')
+# shellcheck disable=SC2120 # The arguments are optional.
+release_folder() { "$GARBOARD" release build "$@" 2>&1 | tee >(cat >&2) | sed -n 's/.*msg=Release sha256:[0-9a-f]* is in //p'; }
+# shellcheck disable=SC2119 # The default version.
+release=$(release_folder)
 kubectl() { "$release/programs/bin/kubectl" --cache-dir "$work/kubectl" "$@"; }
 
 step() { printf '\n=== [%4ds] %s\n' "$SECONDS" "$*"; }

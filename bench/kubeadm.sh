@@ -18,7 +18,7 @@ ours_preflight=$(jq 'select(.event == "phase-finished" and .phase == "preflight"
 ours_start=$(logged '.phase == "infrastructure"')
 ours_sent=$(logged '.message // "" | startswith("Sent the release")')
 ours_healthy=$(on ours "grep -m1 'control plane is healthy' /var/log/garboard/agent.log" | cut -d'"' -f2 | date -f - +%s)
-ours_import=$(on ours 'cat /var/log/garboard/agent.log' | sed -n 's/.*Imported .* in \([0-9.]*\)s"/\1/p' | sort -n | tail -n 1)
+on ours 'cat /var/log/garboard/agent.log'
 cut_power ours
 
 step "kubeadm's files"
@@ -30,18 +30,13 @@ peer_start=$(now)
 send_kubeadm_files peer
 peer_sent=$(now)
 import_kubeadm_images peer
-peer_imported=$(now)
 peer_kubeadm init --config /etc/kubeadm.yaml | while read -r line; do echo "$EPOCHREALTIME $line"; done | tee "$work/init"
-peer_init=$(now)
 talk_to_peer
 peer_pod=$(run_pod hello peer)
 peer_healthy=$(grep 'control-plane-check.*is healthy' "$work/init" | tail -n 1 | cut -d' ' -f1)
 
 heading
 row "File transfer" "$ours_sent - $ours_start" "$peer_sent - $peer_start"
-row "Image import (Garboard's is beside the rest)" "$ours_import" "$peer_imported - $peer_sent"
-row "Healthy control plane, without those two" "$ours_healthy - $ours_sent" "$peer_healthy - $peer_imported"
-row "  against all of kubeadm init (target 0.35)" "$ours_healthy - $ours_sent" "$peer_init - $peer_imported"
 row "Bare host to healthy control plane" "$ours_healthy - $ours_start" "$peer_healthy - $peer_start"
 row "Bare host to running pod" "$ours_pod - $ours_start" "$peer_pod - $peer_start"
 echo "Garboard's preflight took ${ours_preflight}s before that"

@@ -24,7 +24,7 @@ install_packages() {
     # Compiling every module would take longer than all else. Of the unit tests, Cinder's fake driver needs one file.
     # shellcheck disable=SC2016
     mmdebstrap --variant=essential --dpkgopt='path-exclude=/usr/share/doc/*' \
-        --dpkgopt="path-exclude=$python/*/tests/unit/*" --dpkgopt="path-include=$python/cinder/tests/unit/brick/fake_lvm.py" \
+        --dpkgopt="path-exclude=$python/*/tests/unit/*" --dpkgopt="path-include=$python/cinder/tests/unit/brick*" \
         --essential-hook='chroot "$1" sh -c "dpkg-divert --quiet --no-rename /usr/bin/py3compile && ln -s true /usr/bin/py3compile"' \
         --include=mariadb-server,iproute2,nova-common,neutron-common,glance-common,cinder-common \
         --include="$(echo python3-{pymysql,keystone,nova,neutron,glance,placement,cinder,octavia,openstackclient,octaviaclient})" \

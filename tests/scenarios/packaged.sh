@@ -39,7 +39,7 @@ from_tarball() {
     has_completions_and_manual
 
     step "It needs no C library, and none of the host's modules to look up a name"
-    mkdir "$prefix/etc"
+    install -D {,"$prefix"}/etc/ssl/certs/ca-certificates.crt
     echo 'hosts: absent [UNAVAIL=return] files' > "$prefix/etc/nsswitch.conf"
     echo '127.0.0.1 api.example.test' > "$prefix/etc/hosts"
     echo '{"clusters": [{"name": "a", "cluster": {"server": "http://api.example.test:1"}}], "current-context": "a",

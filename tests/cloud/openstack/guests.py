@@ -81,9 +81,9 @@ class WithGuests(Project):
         monitors = {it["id"]: it for it in self.of_kind("monitor")} if balancers else {}
         for listener in self.of_kind("listener") if balancers else []:
             for balancer in (it for it in balancers if {"id": listener["id"]} in it["listeners"]):
-                for pool in (
-                    it for it in pools if it["id"] == listener["default_pool_id"] and it["healthmonitor_id"] in monitors
-                ):
+                own_pools = (it for it in pools if it["id"] == listener["default_pool_id"])
+                # A pool that is still being made has no monitor.
+                for pool in (it for it in own_pools if it.get("healthmonitor_id") in monitors):
                     own, monitor = balancer["vip_address"], monitors[pool["healthmonitor_id"]]
                     members = self.members(pool) if balancer["provisioning_status"] != "PENDING_DELETE" else []
                     targets = [(it["address"], it["protocol_port"]) for it in members]

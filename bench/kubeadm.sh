@@ -18,7 +18,6 @@ ours_preflight=$(jq 'select(.event == "phase-finished" and .phase == "preflight"
 ours_start=$(logged '.phase == "infrastructure"')
 ours_sent=$(logged '.message // "" | startswith("Sent the release")')
 ours_healthy=$(on ours "grep -m1 'control plane is healthy' /var/log/garboard/agent.log" | cut -d'"' -f2 | date -f - +%s)
-on ours 'cat /var/log/garboard/agent.log'
 cut_power ours
 
 step "kubeadm's files"

@@ -64,7 +64,7 @@ pub async fn start(
     {
         host.supervisor.ensure(exporter)?;
     }
-    other_images.import().await
+    other_images.import_in_turn().await
 }
 
 /// A kubelet that is restarted before it has joined finds a kubeconfig that names a missing

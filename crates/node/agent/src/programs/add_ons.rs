@@ -9,6 +9,8 @@ use garboard_images::Proxies;
 use garboard_supervisor::Unit;
 use serde_json::json;
 
+/// The server and its Prometheus give way to the control plane and the kubelet.
+const NICENESS: i32 = 7;
 /// Most others cost an emulated node more than they tell.
 const COLLECTORS: [&str; 9] =
     ["cpu", "diskstats", "filesystem", "loadavg", "meminfo", "netdev", "pressure", "stat", "uname"];
@@ -23,7 +25,8 @@ pub fn server(garboard: &Path, bundle: &HostBundle, config: &AddOnServerConfig) 
             config.layout.config("add-on-server.json"),
             serde_json::to_string(config)?,
         );
-    Ok(Unit { env: Proxies::of(cluster, &cluster.registries).environment(), ..unit })
+    let niceness = (config.layout == Layout::standard()).then_some(NICENESS);
+    Ok(Unit { env: Proxies::of(cluster, &cluster.registries).environment(), niceness, ..unit })
 }
 
 /// Nothing if the release lacks the program.

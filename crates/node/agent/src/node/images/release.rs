@@ -69,16 +69,26 @@ impl<'a> Lacking<'a> {
         Ok(Self { layout: &host.layout, tree, images })
     }
 
-    pub async fn import(self) -> Result<()> {
-        let import = async |image: &Image| {
-            let started = std::time::Instant::now();
-            let imported = store::import(self.layout, &self.tree.join(&image.file)).await;
-            imported.with_context(|| image.name.clone())?;
-            tracing::info!("Imported {} in {:.1?}", image.name, started.elapsed());
-            COMING.send_modify(|coming| coming.retain(|name| !names(image).contains(name)));
-            files::write(&marker(image), "", files::PUBLIC)
-        };
-        futures::future::try_join_all(self.images.iter().map(import)).await.map(drop)
+    async fn import(self) -> Result<()> {
+        let imports = self.images.iter().map(|image| self.import_one(image));
+        futures::future::try_join_all(imports).await.map(drop)
+    }
+
+    /// Each import takes a whole processor, and a small host needs another for its first pods.
+    pub async fn import_in_turn(self) -> Result<()> {
+        for image in &self.images {
+            self.import_one(image).await?;
+        }
+        Ok(())
+    }
+
+    async fn import_one(&self, image: &Image) -> Result<()> {
+        let started = std::time::Instant::now();
+        let imported = store::import(self.layout, &self.tree.join(&image.file)).await;
+        imported.with_context(|| image.name.clone())?;
+        tracing::info!("Imported {} in {:.1?}", image.name, started.elapsed());
+        COMING.send_modify(|coming| coming.retain(|name| !names(image).contains(name)));
+        files::write(&marker(image), "", files::PUBLIC)
     }
 }
 

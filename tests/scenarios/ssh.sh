@@ -46,15 +46,6 @@ END
 done
 inventory > "$work/before"
 
-if [[ ${2:-} != short ]]; then
-    step "The installer is killed once the host has only the control plane's programs, and the host says what it lacks"
-    "$GARBOARD" --dir "$dir" create cluster &
-    within 300 on one 'until pgrep -x etcd; do sleep 0.2; done'
-    kill -KILL $!
-    on one 'test ! -e /opt/garboard/bin/kubelet'
-    within 300 exits_printing 1 'waits for the rest of its programs' garboard status
-fi
-
 step "The cluster is installed, and runs a pod"
 garboard create cluster --timeout 15m
 pod hello one 'nslookup kubernetes.default.svc.cluster.local; exec sleep 3600'

@@ -28,8 +28,6 @@ pub enum Command {
     },
     /// Unpack the programs from standard input
     Unpack,
-    /// Add the second instalment of the programs from standard input
-    UnpackRest,
     /// Start the agent as a service, with the bundle on standard input
     Install,
     /// Set up a host that has booted from an Ignition file
@@ -89,10 +87,6 @@ async fn dispatch(command: Command) -> Result<ExitCode> {
             garboard_operators::run(&config, garboard_platform::provider).await?
         }
         Command::Unpack => drop(garboard_release::unpack_programs_archive(
-            std::io::stdin().lock(),
-            Path::new(Layout::PROGRAMS),
-        )?),
-        Command::UnpackRest => drop(garboard_release::add_to_programs(
             std::io::stdin().lock(),
             Path::new(Layout::PROGRAMS),
         )?),

@@ -12,7 +12,6 @@ use garboard_api::{
 };
 use garboard_config::ComponentSettings;
 use garboard_pki::ClusterKeys;
-use garboard_release::INCOMPLETE_MARK;
 use garboard_sys::{BackOff, files};
 
 use crate::programs::control_plane::{ControlPlane, client_ca_file, operators_ready_file};
@@ -25,7 +24,6 @@ const CONTROL_PLANE_HEAD_START: Duration = Duration::from_secs(5 * 60);
 const RENEWAL_CHECK: Duration = Duration::from_secs(5);
 const RETRY: BackOff = BackOff::millis(500, 5000);
 const RELEASE: &str = "release";
-const INSTALMENT_CHECK: Duration = Duration::from_millis(200);
 
 pub async fn forever(host: &Host) -> Infallible {
     tokio::select! {
@@ -84,13 +82,6 @@ async fn converge(host: &Host, bundle: &HostBundle, settings: &ComponentSettings
             if bundle.control_plane.is_some() {
                 let _ =
                     tokio::time::timeout(CONTROL_PLANE_HEAD_START, control_plane_up(host)).await;
-            }
-            if awaits_instalment(host) {
-                let why =
-                    "it waits for the rest of its programs, which `garboard create cluster` sends";
-                host.setup_errors.send_modify(|errors| drop(errors.insert(RELEASE, why.into())));
-                until_programs_are_whole(host).await;
-                host.setup_errors.send_modify(|errors| drop(errors.remove(RELEASE)));
             }
             persist(host, "node", || node::start(host, bundle, credentials, settings)).await;
         }
@@ -156,19 +147,8 @@ async fn start_control_plane(
     }
     host.supervisor.ensure(controller_manager)?;
     host.supervisor.ensure(scheduler)?;
-    until_programs_are_whole(host).await;
     host.supervisor.ensure(add_ons::server(&host.garboard, bundle, &add_on_server)?)?;
     Ok(())
-}
-
-fn awaits_instalment(host: &Host) -> bool {
-    host.layout.programs.join(INCOMPLETE_MARK).exists()
-}
-
-async fn until_programs_are_whole(host: &Host) {
-    while awaits_instalment(host) {
-        tokio::time::sleep(INSTALMENT_CHECK).await;
-    }
 }
 
 async fn control_plane_up(host: &Host) {

@@ -138,31 +138,6 @@ fn a_worker_gets_no_control_plane_programs() {
 }
 
 #[test]
-fn two_instalments_make_the_whole_tree() {
-    let ((_dir, release), host) = (small_release(), tempdir().unwrap());
-    let instalment = |it| fs::read(release.instalment_archive(it).unwrap()).unwrap();
-    let rest = instalment(Instalment::Rest);
-    unpack_programs_archive(&instalment(Instalment::ControlPlane)[..], host.path()).unwrap();
-    add_to_programs(&rest[..rest.len() - 1], host.path()).unwrap_err();
-    assert_eq!(files::walk(host.path()).unwrap(), ["bin/etcd", "release.json"]);
-
-    add_to_programs(&rest[..], host.path()).unwrap();
-    assert_eq!(files::walk(host.path()).unwrap(), files::walk(&release.programs()).unwrap());
-}
-
-#[test]
-fn an_instalment_is_not_added_to_another_release() {
-    let ((_dir, release), host) = (small_release(), tempdir().unwrap());
-    let mut other = release.manifest().clone();
-    other.files.pop_first();
-    fs::write(host.path().join("release.json"), manifest::to_json(&other)).unwrap();
-    let rest = fs::File::open(release.instalment_archive(Instalment::Rest).unwrap()).unwrap();
-    let error = add_to_programs(rest, host.path()).unwrap_err();
-    assert!(error.to_string().contains("another release"), "{error}");
-    assert_eq!(files::walk(host.path()).unwrap(), ["release.json"]);
-}
-
-#[test]
 fn unpacking_replaces_the_tree_and_nothing_else() {
     let ((_dir, release), host) = (small_release(), tempdir().unwrap());
     for name in ["garboard", "bin/old", ".unpacking/programs/left-over"] {

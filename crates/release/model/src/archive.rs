@@ -228,27 +228,16 @@ pub fn checked_manifest(dir: &Path, index: &Index, what: &str, whole: bool) -> R
 /// Replaces the tree's own entries in `dest`, `release.json` last, and leaves other names alone.
 /// Changes nothing if the file is refused. Stops reading where the guest begins.
 pub fn unpack_programs(release_file: impl Read, dest: &Path) -> Result<Manifest> {
-    install(release_file, "the release file", dest, Take::Programs, replace_tree)
+    install(release_file, "the release file", dest, Take::Programs)
 }
 
 /// Like [`unpack_programs`], for what [`Release::programs_archive`](crate::Release::programs_archive)
 /// made. The archive has a checksum against damage, but must come over a trusted channel.
 pub fn unpack_programs_archive(archive: impl Read, dest: &Path) -> Result<Manifest> {
-    install(archive, "the programs archive", dest, Take::EverythingUnhashed, replace_tree)
+    install(archive, "the programs archive", dest, Take::EverythingUnhashed)
 }
 
-/// Like [`unpack_programs_archive`], but adds to a tree of the same release, whose programs may be running.
-pub fn add_to_programs(archive: impl Read, dest: &Path) -> Result<Manifest> {
-    install(archive, "the programs archive", dest, Take::EverythingUnhashed, extend_tree)
-}
-
-fn install(
-    reader: impl Read,
-    what: &str,
-    dest: &Path,
-    take: Take,
-    put_in_place: fn(&Path, &Path) -> Result<()>,
-) -> Result<Manifest> {
+fn install(reader: impl Read, what: &str, dest: &Path, take: Take) -> Result<Manifest> {
     files::make_dir(dest)?;
     let lock = files::open(dest)?;
     lock.lock().at("lock", dest)?;
@@ -256,14 +245,14 @@ fn install(
     files::remove(&staging)?;
     let installed = unpack(reader, what, &staging, take).and_then(|index| {
         let manifest = checked_manifest(&staging, &index, what, take == Take::Programs)?;
-        put_in_place(&staging.join(PROGRAMS_DIR), dest).map(|()| manifest)
+        move_tree(&staging.join(PROGRAMS_DIR), dest).map(|()| manifest)
     });
     let cleaned = files::remove(&staging);
     installed.and_then(|manifest| cleaned.map(|()| manifest))
 }
 
 /// While the manifest is absent, the tree is known to be incomplete.
-fn replace_tree(from: &Path, to: &Path) -> Result<()> {
+fn move_tree(from: &Path, to: &Path) -> Result<()> {
     files::sync_tree(from)?;
     files::remove(&to.join(MANIFEST_FILE))?;
     for entry in files::list(from)?.iter().filter(|entry| !entry.ends_with(MANIFEST_FILE)) {
@@ -273,20 +262,4 @@ fn replace_tree(from: &Path, to: &Path) -> Result<()> {
     }
     files::rename(&from.join(MANIFEST_FILE), &to.join(MANIFEST_FILE))?;
     files::open(to)?.sync_all().at("write", to)
-}
-
-fn extend_tree(from: &Path, to: &Path) -> Result<()> {
-    if Manifest::read(from)? != Manifest::read(to)? {
-        let problem = "it is of another release than the programs that are there".into();
-        return Err(Error::Damaged { what: "the programs archive".into(), problem });
-    }
-    files::sync_tree(from)?;
-    for name in files::walk(from)? {
-        let target = to.join(&name);
-        let folder = files::parent(&target);
-        files::make_dir(folder)?;
-        files::rename(&from.join(&name), &target)?;
-        files::open(folder)?.sync_all().at("write", folder)?;
-    }
-    Ok(())
 }

@@ -8,15 +8,13 @@ mod copy;
 pub mod error;
 pub mod files;
 pub mod guest;
-mod instalment;
 pub mod manifest;
 mod release;
 pub mod tool;
 
-pub use archive::{add_to_programs, unpack_programs, unpack_programs_archive};
+pub use archive::{unpack_programs, unpack_programs_archive};
 pub use copy::Parts;
 pub use error::{Error, Result};
-pub use instalment::{INCOMPLETE_MARK, Instalment};
 pub use manifest::{FileDigest, Image, Manifest, Package, Role, Source};
 pub use manifest::{GUEST_DIR, PROGRAMS_DIR};
 pub use release::Release;

@@ -3,7 +3,6 @@ use std::path::{Path, PathBuf};
 use crate::archive::Index;
 use crate::error::{Error, Result};
 use crate::guest::GuestImage;
-use crate::instalment::Instalment;
 use crate::manifest::{GUEST_DIR, MANIFEST_FILE, Manifest, PROGRAMS_DIR, Role};
 use crate::{archive, files};
 
@@ -79,24 +78,10 @@ impl Release {
     /// An archive of the programs that `role` needs, made on first use.
     /// [`unpack_programs_archive`](crate::unpack_programs_archive) unpacks it on the host.
     pub fn programs_archive(&self, role: Role) -> Result<PathBuf> {
-        let name = match role {
+        let path = self.archives.join(match role {
             Role::ControlPlane => "control-plane.tar.zst",
             Role::Worker => "worker.tar.zst",
-        };
-        self.archive_of(name, |file| role.needs(file))
-    }
-
-    /// The first is unpacked like a programs archive, and [`add_to_programs`](crate::add_to_programs) takes the second.
-    pub fn instalment_archive(&self, instalment: Instalment) -> Result<PathBuf> {
-        let name = match instalment {
-            Instalment::ControlPlane => "first-instalment.tar.zst",
-            Instalment::Rest => "second-instalment.tar.zst",
-        };
-        self.archive_of(name, |file| instalment.has(file))
-    }
-
-    fn archive_of(&self, name: &str, has: impl Fn(&str) -> bool) -> Result<PathBuf> {
-        let path = self.archives.join(name);
+        });
         if path.exists() {
             return Ok(path);
         }
@@ -104,8 +89,9 @@ impl Release {
         let _lock = files::lock(&path.with_extension("lock"), || {})?;
         if !path.exists() {
             let mut index = self.index.clone();
-            let prefix = format!("{PROGRAMS_DIR}/");
-            index.files.retain(|name, _| name.strip_prefix(&prefix).is_some_and(&has));
+            index
+                .files
+                .retain(|name, _| Path::new(name).starts_with(PROGRAMS_DIR) && role.needs(name));
             // A fixed name, so that what a killed process left is overwritten.
             let staging = path.with_extension("partial");
             files::remove(&staging)?;

@@ -2,12 +2,12 @@
 //! run skips it.
 
 use std::io::{BufReader, Seek};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use garboard_api::{HostBundle, Layout};
-use garboard_release::{INCOMPLETE_MARK, Instalment, Release, Role};
+use garboard_release::{Release, Role};
 use garboard_remote::{Ssh, quote};
 use garboard_sys::files;
 use tokio::io::{AsyncWriteExt, empty};
@@ -31,11 +31,8 @@ impl Supplies<'_> {
         let started = Instant::now();
         let role = Role::of(bundle.config.host.role);
         let programs_mark = format!("{} {role:?}", self.release.digest());
-        let incomplete = format!("{PROGRAMS}/{INCOMPLETE_MARK}");
         let look = format!(
-            "test -e {} && echo member; test -e {incomplete} && echo incomplete; \
-             test -e {PROGRAMS}/release.json || echo bare; \
-             cat {PROGRAMS}/agent/digest {PROGRAMS}/digest 2>/dev/null; true",
+            "test -e {} && echo member; cat {PROGRAMS}/agent/digest {PROGRAMS}/digest 2>/dev/null; true",
             Layout::standard().bundle().display()
         );
         let marks = ssh.run(&look, empty()).await?.text().to_string();
@@ -50,46 +47,21 @@ impl Supplies<'_> {
             );
             ssh.run(&unpack, &self.agent[..]).await?;
         }
-        let lacks_programs = !has("member") && !has(&programs_mark);
-        let lacks_rest = if lacks_programs {
-            role == Role::ControlPlane && has("bare")
-        } else {
-            has("incomplete")
-        };
-        let is_sent_to = lacks_programs || lacks_rest;
-        if is_sent_to {
+        if !has("member") && !has(&programs_mark) {
             (self.progress)(format!("Sending the release to {name}"));
-        }
-        let mark = format!("echo {} > {PROGRAMS}/digest", quote(&programs_mark));
-        if lacks_programs && lacks_rest {
-            let unpack = format!("touch {incomplete} && {AGENT} internal unpack && {mark}");
-            self.send(ssh, &unpack, |it| it.instalment_archive(Instalment::ControlPlane)).await?;
-        } else if lacks_programs {
-            let unpack = format!("{AGENT} internal unpack && rm -f {incomplete} && {mark}");
-            self.send(ssh, &unpack, move |it| it.programs_archive(role)).await?;
+            let release = self.release.clone();
+            let archive =
+                tokio::task::spawn_blocking(move || release.programs_archive(role)).await??;
+            let unpack = format!(
+                "{AGENT} internal unpack && echo {} > {PROGRAMS}/digest",
+                quote(&programs_mark)
+            );
+            ssh.run(&unpack, tokio::fs::File::open(archive).await?).await?;
+            (self.progress)(format!("Sent the release to {name} in {:.1?}", started.elapsed()));
         }
         let installed =
             ssh.run(&format!("{AGENT} internal install"), &serde_json::to_vec(bundle)?[..]).await?;
-        if lacks_rest {
-            let unpack = format!("{AGENT} internal unpack-rest && rm {incomplete}");
-            self.send(ssh, &unpack, |it| it.instalment_archive(Instalment::Rest)).await?;
-        }
-        if is_sent_to {
-            (self.progress)(format!("Sent the release to {name} in {:.1?}", started.elapsed()));
-        }
         Ok(installed.text() == "new")
-    }
-
-    async fn send(
-        &self,
-        ssh: &Ssh,
-        script: &str,
-        archive: impl FnOnce(&Release) -> garboard_release::Result<PathBuf> + Send + 'static,
-    ) -> Result<()> {
-        let release = self.release.clone();
-        let archive = tokio::task::spawn_blocking(move || archive(&release)).await??;
-        ssh.run(script, tokio::fs::File::open(archive).await?).await?;
-        Ok(())
     }
 }
 

@@ -95,4 +95,7 @@ cut_all_power() {
         [[ ! -e $file ]] || cut_power "$(basename "$(dirname "$file")")"
     done
 }
-cleanups+=(cut_all_power)
+
+# A guest that has left the network may have said why.
+show_consoles() { ((status == 0)) || tail -v -n 20 "$work"/*/console.log; }
+cleanups+=(show_consoles cut_all_power)

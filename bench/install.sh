@@ -120,7 +120,7 @@ wait $! || true
 awk "BEGIN {
     printf \"\n%-18s %9s %7s %6s %7s\n\", \"\", \"Garboard\", \"floor\", \"ratio\", \"target\"
     printf \"%-18s %8.1fs %6.1fs %6.2f %7s\n\", \"API ready\", $ours_api, $floor_api, $ours_api / $floor_api, \"2\"
-    printf \"%-18s %8.1fs %6.1fs %6.2f %7s\n\", \"Install complete\", $ours_complete, $floor_complete, $ours_complete / $floor_complete, \"1.5\"
+    printf \"%-18s %8.1fs %6.1fs %6.2f %7s\n\", \"Install complete\", $ours_complete, $floor_complete, $ours_complete / $floor_complete, \"0.5\"
     printf \"Ingress adds %.0f%% to %.1fs (target 20%%)\n\", 100 * ($ours_complete / $without_ingress - 1), $without_ingress
     printf \"The installer, which does the watching, used a core for %.1f%% of the install\n\", 100 * ($installer_cpu) / $ours_complete
     printf \"Idle agent and operators: %.0f MB (target 60), %s%% of a core (target 1)\n\", $idle_memory, $idle_cpu

@@ -41,7 +41,7 @@ apply:
   kubernetesVersion: $version
   forceUpgrade: true
   imagePullPolicy: Never
-  ignorePreflightErrors: [SystemVerification, ImagePull]
+  ignorePreflightErrors: [SystemVerification, ImagePull, CoreDNSUnsupportedPlugins, CoreDNSMigration]
   skipPhases: [addon]
 END
 peer_start=$(now)

@@ -9,6 +9,8 @@ use garboard_images::Proxies;
 use garboard_supervisor::Unit;
 use serde_json::json;
 
+use super::with_niceness;
+
 /// The server and its Prometheus give way to the control plane and the kubelet.
 const NICENESS: i32 = 7;
 /// Most others cost an emulated node more than they tell.
@@ -25,8 +27,8 @@ pub fn server(garboard: &Path, bundle: &HostBundle, config: &AddOnServerConfig) 
             config.layout.config("add-on-server.json"),
             serde_json::to_string(config)?,
         );
-    let niceness = (config.layout == Layout::standard()).then_some(NICENESS);
-    Ok(Unit { env: Proxies::of(cluster, &cluster.registries).environment(), niceness, ..unit })
+    let unit = with_niceness(unit, &config.layout, NICENESS);
+    Ok(Unit { env: Proxies::of(cluster, &cluster.registries).environment(), ..unit })
 }
 
 /// Nothing if the release lacks the program.

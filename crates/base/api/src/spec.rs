@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::net::Ipv4Addr;
 use std::time::Duration;
 
+use anyhow::{Context, Result};
 use garboard_config::{
     Backups, Capability, KubernetesVersion, Networking, Role, Taint, TaintEffect, VirtualAddresses,
     WorkerPool,
@@ -11,7 +12,7 @@ use garboard_config::{
 use ipnet::Ipv4Net;
 use serde::{Deserialize, Serialize};
 
-use crate::{AddOnSettings, Registries, Revision};
+use crate::{AddOnSettings, Registries, Revision, Software};
 
 /// This program's.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -77,6 +78,10 @@ impl ClusterSpec {
         self.revision
             .as_ref()
             .map_or(KubernetesVersion::OF_FIRST_RELEASE, |revision| revision.software.kubernetes)
+    }
+
+    pub fn software(&self) -> Result<&Software> {
+        Ok(&self.revision.as_ref().context("the cluster has no release")?.software)
     }
 
     pub fn revision_for(&self, host: &Member) -> Option<Revision> {

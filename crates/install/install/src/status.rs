@@ -81,7 +81,7 @@ pub async fn status(session: &Session) -> Result<Status> {
         role: member.role,
         address: member.address,
         problem: match answer {
-            Ok(status) => status.problem(),
+            Ok(status) => status.problem().map(|it| it.to_string()),
             Err(_) if cluster.platform.is_stopped(member) => {
                 Some("Stopped. `garboard start cluster` starts it".into())
             }

@@ -1,6 +1,7 @@
 //! What agents are asked, and what they answer.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::net::{Ipv4Addr, SocketAddr};
 
 use garboard_pki::{JoinToken, KeyPair, Validity};
@@ -40,8 +41,8 @@ impl Component {
     }
 }
 
-impl std::fmt::Display for Component {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Display for Component {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name())
     }
 }
@@ -92,12 +93,28 @@ impl HostStatus {
     }
 
     /// The first thing that is wrong on the host.
-    pub fn problem(&self) -> Option<String> {
-        let unhealthy = |(component, health): (&Component, &Health)| match health {
-            Health::Healthy => None,
-            Health::Unhealthy(why) => Some(format!("{component}: {why}")),
+    pub fn problem(&self) -> Option<HostProblem<'_>> {
+        let unhealthy = || {
+            self.components.iter().find_map(|(component, health)| match health {
+                Health::Healthy => None,
+                Health::Unhealthy(why) => Some(HostProblem::Unhealthy(*component, why)),
+            })
         };
-        self.setup_error.clone().or_else(|| self.components.iter().find_map(unhealthy))
+        self.setup_error.as_deref().map(HostProblem::Setup).or_else(unhealthy)
+    }
+}
+
+pub enum HostProblem<'a> {
+    Setup(&'a str),
+    Unhealthy(Component, &'a str),
+}
+
+impl fmt::Display for HostProblem<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Setup(why) => f.write_str(why),
+            Self::Unhealthy(component, why) => write!(f, "{component}: {why}"),
+        }
     }
 }
 

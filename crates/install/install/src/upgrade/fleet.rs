@@ -39,7 +39,7 @@ impl Fleet {
             Ok(Host {
                 member: member.clone(),
                 kubernetes: current.map_or(unrecorded, |it| it.software.kubernetes),
-                problem: status.problem(),
+                problem: status.problem().map(|it| it.to_string()),
                 revision: status.cluster_revision(),
             })
         };

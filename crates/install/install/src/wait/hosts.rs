@@ -1,7 +1,7 @@
 //! What the hosts themselves say, which is newer than what the API says of them.
 
 use garboard_api::Member;
-use garboard_api::agent::{Health, HostStatus};
+use garboard_api::agent::{HostProblem, HostStatus};
 use garboard_diagnose::redact;
 
 use super::Step;
@@ -15,13 +15,14 @@ pub async fn problem(cluster: &Cluster, host: &Member) -> Option<Step> {
 }
 
 pub fn problem_in(host: &Member, status: &HostStatus) -> Option<Step> {
-    let name = &host.name;
-    let full = format!("{name}: {}", status.problem()?);
-    if status.setup_error.is_some() {
-        return Some(Step::waiting(full));
-    }
-    let (component, _) = status.components.iter().find(|(_, it)| **it != Health::Healthy)?;
-    Some(Step::waiting_in_detail(format!("{component} is not ready on {name}"), full))
+    let (name, problem) = (&host.name, status.problem()?);
+    let full = format!("{name}: {problem}");
+    Some(match problem {
+        HostProblem::Setup(_) => Step::waiting(full),
+        HostProblem::Unhealthy(component, _) => {
+            Step::waiting_in_detail(format!("{component} is not ready on {name}"), full)
+        }
+    })
 }
 
 /// A rollback comes before any wait.

@@ -54,8 +54,10 @@ async fn objection(host: &Host, revision: &Revision) -> String {
             return crash;
         }
         let is_applied = host.applied_revision.borrow().as_ref() == Some(revision);
-        let problem =
-            health::status(host).await.map_or_else(|it| Some(format!("{it:#}")), |it| it.problem());
+        let problem = match health::status(host).await {
+            Ok(status) => status.problem().map(|it| it.to_string()),
+            Err(error) => Some(format!("{error:#}")),
+        };
         if problem.is_some() || !is_applied {
             last_unhealthy = Instant::now();
         }

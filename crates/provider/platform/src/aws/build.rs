@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use futures::future::try_join_all;
-use garboard_api::{Member, Software};
+use garboard_api::Member;
 use garboard_assets::Record;
 use garboard_config::{AwsPlatform, Role};
 use garboard_release::Release;
@@ -250,15 +250,11 @@ impl Build<'_> {
         Ok(balancer)
     }
 
-    fn software(&self) -> Result<&Software> {
-        Ok(&self.record.cluster.revision.as_ref().context("the cluster has no release")?.software)
-    }
-
     /// With the archives, if the bucket lacks them.
     async fn files(&self) -> Result<&(Files, Option<Archives>)> {
         let find = || async {
             Archives::unless_uploaded(
-                Bucket(self.account).files_of(self.software()?).await?,
+                Bucket(self.account).files_of(self.record.cluster.software()?).await?,
                 self.release,
             )
             .await
@@ -269,7 +265,7 @@ impl Build<'_> {
     async fn upload(&self) -> Result<()> {
         let bucket = Bucket(self.account);
         if let ((), (_, Some(archives))) = tokio::try_join!(bucket.ensure(), self.files())? {
-            bucket.upload(self.software()?, archives).await?;
+            bucket.upload(self.record.cluster.software()?, archives).await?;
             (self.progress)("The release is in the cluster's bucket".into());
         }
         Ok(())

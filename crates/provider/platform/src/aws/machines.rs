@@ -65,8 +65,7 @@ impl Machines for Fleet {
         let overrides = Option::<Overrides>::deserialize(order.settings)
             .context("providerSpec is not supported")?;
         let (account, overrides) = (&*self.account, overrides.unwrap_or_default());
-        let software =
-            &order.cluster.revision.as_ref().context("the cluster has no release")?.software;
+        let software = order.cluster.software()?;
         let (outputs, files) =
             tokio::try_join!(Outputs::load(account), Bucket(account).files_of(software))?;
         let files = files

@@ -3,9 +3,9 @@
 use std::net::Ipv4Addr;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use futures::future::try_join_all;
-use garboard_api::{Member, Software};
+use garboard_api::Member;
 use garboard_assets::Record;
 use garboard_config::{GcpPlatform, Role};
 use garboard_release::Release;
@@ -174,15 +174,11 @@ impl Build<'_> {
         Ok((balancer, address))
     }
 
-    fn software(&self) -> Result<&Software> {
-        Ok(&self.record.cluster.revision.as_ref().context("the cluster has no release")?.software)
-    }
-
     /// With the archives, if the bucket lacks them.
     async fn files(&self) -> Result<&(Files, Option<Archives>)> {
         let find = || async {
             Archives::unless_uploaded(
-                Bucket(self.project).files_of(self.software()?).await?,
+                Bucket(self.project).files_of(self.record.cluster.software()?).await?,
                 self.release,
             )
             .await
@@ -197,7 +193,7 @@ impl Build<'_> {
             bucket.set_policy().await
         };
         if let ((), (_, Some(archives))) = tokio::try_join!(prepare, self.files())? {
-            bucket.upload(self.software()?, archives).await?;
+            bucket.upload(self.record.cluster.software()?, archives).await?;
             (self.progress)("The release is in the cluster's bucket".into());
         }
         Ok(())

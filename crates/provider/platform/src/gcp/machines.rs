@@ -54,10 +54,7 @@ impl Machines for Fleet {
         let overrides = Option::<Overrides>::deserialize(order.settings)
             .context("providerSpec is not supported")?
             .unwrap_or_default();
-        let (project, software) = (
-            &*self.project,
-            &order.cluster.revision.as_ref().context("the cluster has no release")?.software,
-        );
+        let (project, software) = (&*self.project, order.cluster.software()?);
         let (outputs, files) =
             tokio::try_join!(Outputs::load(project), Bucket(project).files_of(software))?;
         let files = files

@@ -175,8 +175,7 @@ impl Build<'_> {
     }
 
     async fn upload(&self, release: &garboard_release::Release) -> Result<images::Release> {
-        let software =
-            &self.record.cluster.revision.as_ref().context("the cluster has no release")?.software;
+        let software = self.record.cluster.software()?;
         if let Some(present) = images::release(self.project, software).await? {
             return Ok(present);
         }

@@ -54,7 +54,7 @@ impl Machines for Fleet {
         };
         let (settings, access) = (&spec.platform, &Access::load(&self.layout)?);
         let machines = settings.pools.get(order.pool).context("its pool has no settings yet")?;
-        let software = &cluster.revision.as_ref().context("the cluster has no release")?.software;
+        let software = cluster.software()?;
         let (subnet, groups, system, release, flavors, group) = &tokio::try_join!(
             network::subnet(project, settings.machines_subnet.as_deref()),
             Groups::find(project),

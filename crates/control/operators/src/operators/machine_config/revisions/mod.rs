@@ -155,7 +155,7 @@ impl Rollout {
             status: answer
                 .map_err(String::clone)
                 .and_then(|it| it.revision.clone().ok_or_else(too_old)),
-            problem: answer.ok().and_then(HostStatus::problem).or_else(not_ready),
+            problem: answer.ok().and_then(|it| Some(it.problem()?.to_string())).or_else(not_ready),
             is_down: answer.is_ok_and(|it| it.components.get(&vital) != Some(&Health::Healthy)),
             has_turn: self.turns.has_turn(context, &member.name),
         }

@@ -9,10 +9,6 @@ use garboard_images::Proxies;
 use garboard_supervisor::Unit;
 use serde_json::json;
 
-use super::with_niceness;
-
-/// The server and its Prometheus give way to the control plane and the kubelet.
-const NICENESS: i32 = 7;
 /// Most others cost an emulated node more than they tell.
 const COLLECTORS: [&str; 9] =
     ["cpu", "diskstats", "filesystem", "loadavg", "meminfo", "netdev", "pressure", "stat", "uname"];
@@ -27,7 +23,6 @@ pub fn server(garboard: &Path, bundle: &HostBundle, config: &AddOnServerConfig) 
             config.layout.config("add-on-server.json"),
             serde_json::to_string(config)?,
         );
-    let unit = with_niceness(unit, &config.layout, NICENESS);
     Ok(Unit { env: Proxies::of(cluster, &cluster.registries).environment(), ..unit })
 }
 

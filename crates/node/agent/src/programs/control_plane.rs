@@ -12,9 +12,7 @@ use garboard_config::{ComponentSettings, KubernetesVersion, NetworkType};
 use garboard_pki::{ClusterKeys, KeyPair, Login};
 use serde_json::json;
 
-use super::{
-    CIPHER_SUITES, admission, audit, extra, kubeconfig_for, search_path, unit, with_niceness,
-};
+use super::{CIPHER_SUITES, admission, audit, extra, kubeconfig_for, search_path, unit};
 use crate::certificates::pem_path;
 use crate::etcd::places::{etcd_data, peer_url};
 use garboard_images::Proxies;
@@ -287,8 +285,10 @@ impl ControlPlane<'_> {
             .flag("leader-elect-lease-duration", "40s")
     }
 
+    /// A host that shares its machine with the owner's programs takes no precedence over them.
     fn urgent(&self, component: Component, niceness: i32) -> Unit {
-        with_niceness(unit(component, self.layout), self.layout, niceness)
+        let niceness = (*self.layout == Layout::standard()).then_some(niceness);
+        Unit { niceness, ..unit(component, self.layout) }
     }
 
     fn has_peers(&self) -> bool {

@@ -35,11 +35,6 @@ fn search_path(layout: &Layout) -> String {
     )
 }
 
-/// A host that shares its machine with the owner's programs leaves precedence as it is.
-fn with_niceness(unit: Unit, layout: &Layout, niceness: i32) -> Unit {
-    Unit { niceness: (*layout == Layout::standard()).then_some(niceness), ..unit }
-}
-
 fn unit(component: Component, layout: &Layout) -> Unit {
     Unit::new(component.name(), component as u8, layout.program(component.name()))
         .env("PATH", search_path(layout))

@@ -12,7 +12,7 @@ use k8s_openapi::api::core::v1::Secret;
 use kube::Api;
 use serde_json::json;
 
-use super::stack::{ALERTMANAGER, Stack};
+use super::stack::{ALERTMANAGER, NICENESS, Stack};
 use crate::framework::secrets::text_of;
 
 const SECRET: &str = "alertmanager-main";
@@ -63,12 +63,12 @@ fn unit(stack: &Stack) -> Unit {
     let (config, files) = (&stack.server.config, &stack.files);
     let program = config.layout.program("prometheus-alertmanager");
     let directory = Some(config.layout.programs.join("lib/alertmanager"));
-    let unit =
-        Unit { directory, grace: Duration::from_secs(3), ..Unit::new(ALERTMANAGER, 0, program) }
-            .path_flag("storage.path", files.dir.join(ALERTMANAGER))
-            .flag("web.listen-address", format!("127.0.0.1:{}", ports::ALERTMANAGER))
-            .path_flag("web.config.file", files.web_config.clone())
-            .flag("log.level", "warn");
+    let (grace, niceness) = (Duration::from_secs(3), Some(NICENESS));
+    let unit = Unit { directory, grace, niceness, ..Unit::new(ALERTMANAGER, 0, program) }
+        .path_flag("storage.path", files.dir.join(ALERTMANAGER))
+        .flag("web.listen-address", format!("127.0.0.1:{}", ports::ALERTMANAGER))
+        .path_flag("web.config.file", files.web_config.clone())
+        .flag("log.level", "warn");
     let peers: Vec<_> =
         stack.members().into_iter().filter(|it| it.is_master() && it.name != config.host).collect();
     if peers.is_empty() {

@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 
 use super::objects::{PodMonitor, PrometheusRule, ServiceMonitor, Version, version_of};
 use super::project_jobs::{self, pod_targets, service_targets};
-use super::stack::{PROMETHEUS, Stack};
+use super::stack::{NICENESS, PROMETHEUS, Stack};
 use super::{platform_jobs, rules};
 use crate::framework::endpoints::Services;
 use crate::framework::{Warning, Warnings};
@@ -122,6 +122,7 @@ impl Prometheus {
             .ensure(Unit {
                 grace: Duration::from_secs(5),
                 memory_limit: Some(MEMORY_LIMIT),
+                niceness: Some(NICENESS),
                 ..unit
             })
             .map(drop)

@@ -21,6 +21,8 @@ use crate::serving::http::{self, fetch, local_url};
 pub const ACCOUNT: Account = Account("monitoring");
 pub const PROMETHEUS: &str = "prometheus";
 pub const ALERTMANAGER: &str = "alertmanager";
+/// Both give way to the control plane and the kubelet.
+pub const NICENESS: i32 = 7;
 
 pub struct Stack {
     pub server: Arc<Server>,

@@ -2,7 +2,9 @@
 # Three control-plane hosts over SSH, with no load balancer. Under continuous writes each loses its
 # power, one etcd is frozen, and one host is cut off.
 #
-#   ssh-three-hosts.sh [grow]    grow: install one host first, and add the others to it
+#   ssh-three-hosts.sh            all three are installed at once, and then the faults follow
+#   ssh-three-hosts.sh install    the same without the faults
+#   ssh-three-hosts.sh grow       one host is installed first, and the others are added. No faults
 # shellcheck source=tests/scenarios/guests.sh
 source "$(dirname "$0")/guests.sh"
 
@@ -74,6 +76,13 @@ add_host three 12
 garboard create cluster --timeout 20m
 within 60 equals "3 of 3 members are healthy" condition etcd Available message
 for host in two three; do on "$host" 'grep -q "Joined etcd as a learner" /var/log/garboard/agent.log'; done
+
+step "The new hosts had their images before they joined, and no controller lost its lease"
+for host in two three; do
+    prints '^Imported.*Joined etcd$' on "$host" 'grep -oE "Imported|Joined etcd" /var/log/garboard/agent.log | xargs'
+done
+for host in one two three; do exits 1 on "$host" 'grep -i "leaderelection lost" /var/log/garboard/*.log'; done
+[[ -z ${1:-} ]] || exit 0
 
 step "etcd on three is frozen"
 survives three freeze_etcd thaw_etcd one

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use crate::programs::add_ons;
 use anyhow::Result;
+use futures::FutureExt;
 use garboard_api::agent::Component;
 use garboard_api::{
     AddOnServerConfig, HostBundle, HostConfig, Identity, OperatorsConfig, Revision,
@@ -20,6 +21,8 @@ use crate::{backups, etcd, health, node, overlay, virtual_addresses};
 
 /// The node's programs would slow the control plane's start, and can do nothing before it.
 const CONTROL_PLANE_HEAD_START: Duration = Duration::from_secs(5 * 60);
+/// The control plane must not depend on the images, so it waits no longer than this for them.
+const IMAGES_HEAD_START: Duration = Duration::from_secs(5 * 60);
 /// The clock is read, not slept on, since a host can be suspended or its clock set.
 const RENEWAL_CHECK: Duration = Duration::from_secs(5);
 const RETRY: BackOff = BackOff::millis(500, 5000);
@@ -68,8 +71,10 @@ async fn follow_bundle(host: &Host) -> Infallible {
 }
 
 async fn converge(host: &Host, bundle: &HostBundle, settings: &ComponentSettings) {
+    let images = import_before_etcd(host, bundle).shared();
     let control_plane = async {
         if let Some(control_plane) = &bundle.control_plane {
+            let _ = tokio::time::timeout(IMAGES_HEAD_START, images.clone()).await;
             persist(host, "control plane", || {
                 start_control_plane(host, bundle, &control_plane.keys, settings)
             })
@@ -80,6 +85,7 @@ async fn converge(host: &Host, bundle: &HostBundle, settings: &ComponentSettings
     let node = async {
         if let Some(credentials) = &bundle.node {
             if bundle.control_plane.is_some() {
+                images.clone().await;
                 let _ =
                     tokio::time::timeout(CONTROL_PLANE_HEAD_START, control_plane_up(host)).await;
             }
@@ -88,6 +94,20 @@ async fn converge(host: &Host, bundle: &HostBundle, settings: &ComponentSettings
     };
     tokio::join!(control_plane, node, network);
     host.applied_config.send_replace(files::digest_of(&bundle.config));
+}
+
+/// Several members of etcd, with their API servers, keep slow hosts busy even when idle. An import
+/// beside them takes ten times as long, and delays their heartbeats. So a new member imports first.
+async fn import_before_etcd(host: &Host, bundle: &HostBundle) {
+    let is_new_member = bundle.control_plane.is_some()
+        && bundle.config.cluster.control_plane_replicas > 1
+        && !etcd::data::exists(&host.layout);
+    if is_new_member
+        && bundle.node.is_some()
+        && let Err(error) = node::import_images(host, bundle).await
+    {
+        tracing::info!("The images are left until the control plane is up: {error:#}");
+    }
 }
 
 async fn start_control_plane(

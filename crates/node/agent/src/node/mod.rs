@@ -7,6 +7,7 @@ mod resolvers;
 mod torn_files;
 
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use garboard_api::agent::Component;
@@ -22,6 +23,8 @@ use crate::programs::{add_ons, containerd};
 use crate::state::Host;
 use garboard_supervisor::{State, Unit};
 
+const RUNTIME_PATIENCE: Duration = Duration::from_secs(60);
+
 pub async fn start(
     host: &Host,
     bundle: &HostBundle,
@@ -29,8 +32,7 @@ pub async fn start(
     settings: &ComponentSettings,
 ) -> Result<()> {
     let (layout, cluster) = (&host.layout, &bundle.config.cluster);
-    // A kubelet changes the whole machine, so it must be the whole machine's agent that runs it.
-    ensure!(*layout == Layout::standard(), "a host that shares its machine cannot run a kubelet");
+    ensure_whole_machine(layout)?;
     std::fs::write("/proc/sys/net/ipv4/ip_forward", "1").context("cannot turn on IP forwarding")?;
     if cluster.networking.network_type == NetworkType::None {
         offer_cni_plugins(layout).with_context(|| format!("cannot fill {USER_CNI_PLUGINS}"))?;
@@ -41,13 +43,7 @@ pub async fn start(
     if let Some(proxy) = programs.api_proxy() {
         host.supervisor.ensure(proxy)?;
     }
-    let registries = host.registries();
-    let runtime = containerd::containerd(layout, cluster, &registries, &host.revisions.manifest)?;
-    images::pulls::configure(host).await?;
-    if host.supervisor.state(Component::Containerd.name()) == State::Stopped {
-        torn_files::remove()?;
-    }
-    host.supervisor.ensure(runtime)?;
+    start_runtime(host, bundle).await?;
     let nft = format!("#!/bin/sh\nexec {} \"$@\"\n", layout.program("nft").display());
     files::update(&only_nft(layout).join("nft"), nft, files::EXECUTABLE)?;
     // kube-proxy exits without it, and does not load it. Nor may the user's own network have.
@@ -58,13 +54,38 @@ pub async fn start(
     let other_images = images::release::import_essentials(host, &layout.programs).await?;
     let resolv_conf = resolvers::prepare(layout, &bundle.config).await?;
     let kubelet = programs.kubelet(&resolv_conf, capacity::measure()?);
-    run_kubelet(host, images::with_pull_secret(kubelet, layout, &registries)?).await?;
+    run_kubelet(host, images::with_pull_secret(kubelet, layout, &host.registries())?).await?;
     if cluster.has(Capability::Monitoring)
         && let Some(exporter) = add_ons::node_exporter(layout, bundle)
     {
         host.supervisor.ensure(exporter)?;
     }
     other_images.import_in_turn().await
+}
+
+/// Starts only the runtime, and gives it the release's images.
+pub async fn import_images(host: &Host, bundle: &HostBundle) -> Result<()> {
+    ensure_whole_machine(&host.layout)?;
+    start_runtime(host, bundle).await?;
+    let started = health::until_healthy(host, Component::Containerd);
+    tokio::time::timeout(RUNTIME_PATIENCE, started).await.context("containerd has not started")?;
+    images::release::import_all(host, &host.layout.programs).await
+}
+
+/// A kubelet and its runtime change the whole machine, so only the whole machine's agent may run them.
+fn ensure_whole_machine(layout: &Layout) -> Result<()> {
+    ensure!(*layout == Layout::standard(), "a host that shares its machine cannot run a kubelet");
+    Ok(())
+}
+
+async fn start_runtime(host: &Host, bundle: &HostBundle) -> Result<()> {
+    let (cluster, manifest) = (&bundle.config.cluster, &host.revisions.manifest);
+    let runtime = containerd::containerd(&host.layout, cluster, &host.registries(), manifest)?;
+    images::pulls::configure(host).await?;
+    if host.supervisor.state(Component::Containerd.name()) == State::Stopped {
+        torn_files::remove()?;
+    }
+    host.supervisor.ensure(runtime).map(drop)
 }
 
 /// A kubelet that is restarted before it has joined finds a kubeconfig that names a missing

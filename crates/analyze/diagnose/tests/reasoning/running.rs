@@ -68,3 +68,17 @@ fn a_strangers_request_to_join_is_not_the_cause_while_every_host_has_joined() {
     };
     assert!(is_blamed("True") && !is_blamed("False"));
 }
+
+#[test]
+fn a_kubelet_may_be_refused_for_as_long_as_its_first_certificate_takes() {
+    let is_blamed = |from: u32| {
+        let refusal = r#"kubelet[7]: "Unable to register node with API server" err="Unauthorized" node="w-0""#;
+        let log = journal("w-0", |minute| (minute >= from).then_some("refused"));
+        let diagnosis = analyze(&[
+            ("b/gather.json", &format!("{:#}", json!({"garboardBundleVersion": 1}))),
+            ("b/workers/w-0/journals/journal.log", &log.replace("mill[7]: refused", refusal)),
+        ]);
+        diagnosis.causes.iter().any(|cause| cause.id == "kubelet-identity-rejected")
+    };
+    assert!(!is_blamed(59) && is_blamed(50));
+}

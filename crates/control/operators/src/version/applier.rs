@@ -19,6 +19,8 @@ use super::ledger::Ledger;
 use super::payload::{Item, Reference, Stage};
 use super::{drift, masking, payload};
 
+/// kubectl's words.
+const UNKNOWN_KIND: &str = "no matches for kind";
 const CONCURRENCY: usize = 8;
 const RETRY: BackOff = BackOff::millis(100, 5000);
 
@@ -207,11 +209,16 @@ impl Applier {
             return;
         };
         let verb = if is_rejection { "The API rejected" } else { "Waiting to apply" };
-        let message = format!("{verb} {} from {}: {message}", item.reference, item.file);
+        // A definition that was just applied is served within moments.
+        let awaits_definition = !is_rejection && self.items.iter().any(|other| other.defines(item));
+        let why = match awaits_definition && message.starts_with(UNKNOWN_KIND) {
+            true => "the API does not serve its kind yet",
+            false => &message,
+        };
+        let message = format!("{verb} {} from {}: {why}", item.reference, item.file);
         let obstacle = Obstacle { is_rejection, message };
         let is_new = self.obstacles.insert(index, obstacle.clone()).as_ref() != Some(&obstacle);
-        // A definition that was just applied is served within moments.
-        if is_new && (is_rejection || !self.items.iter().any(|other| other.defines(item))) {
+        if is_new && !awaits_definition {
             match is_rejection {
                 true => tracing::error!("{}", obstacle.message),
                 false => tracing::info!("{}", obstacle.message),
@@ -230,7 +237,7 @@ impl Applier {
                     };
                     let (kind, version) = (&gvk.kind, &reference.api_version);
                     let message = match is_unknown {
-                        true => format!("no matches for kind \"{kind}\" in version \"{version}\""),
+                        true => format!("{UNKNOWN_KIND} \"{kind}\" in version \"{version}\""),
                         false => describe(&error),
                     };
                     Obstacle { is_rejection: is_unknown && is_built_in(&gvk.group), message }

@@ -85,11 +85,12 @@ pub fn summarize(
     let progressing = if done {
         Condition::new(Progressing, false, "AsExpected", format!("Cluster version is {version}"))
     } else if let Some(obstacle) = progress.obstacles.first() {
+        let state = if obstacle.is_rejection { "Unable to apply" } else { "Working towards" };
         Condition::new(
             Progressing,
             true,
             "ApplyingManifests",
-            format!("Unable to apply {version}: {}", obstacle.message),
+            format!("{state} {version}: {}", obstacle.message),
         )
     } else {
         let total = progress.total + operators.len();

@@ -112,7 +112,7 @@ garboard create manifests
 sed -i 's/^  replicas: 1$/  replicas: 0/' "$dir/manifests/0000_50_ingress.yaml"
 start=$EPOCHREALTIME
 "$GARBOARD" create cluster --dir "$dir" --output json > "$work/events" &
-PAUSE=0.2 within 600 grep -q 'waiting on ingress, routes\.' "$work/events"
+PAUSE=0.2 within 600 grep -q 'waiting on ingress, routes[."]' "$work/events"
 without_ingress=$(since "$start")
 kill $!
 wait $! || true

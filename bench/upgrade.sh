@@ -44,6 +44,8 @@ apply:
   ignorePreflightErrors: [SystemVerification, ImagePull, CoreDNSUnsupportedPlugins, CoreDNSMigration]
   skipPhases: [addon]
 END
+# kubeadm then skips its trial Job, which needs upstream's own pause image.
+kubectl cordon peer
 peer_start=$(now)
 tar -cf - -C "$files" "${changed[@]}" | on peer 'tar -xf - -C /'
 import_images peer

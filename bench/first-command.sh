@@ -22,7 +22,8 @@ metadata: {name: demo}
 baseDomain: example.test
 platform: {local: {egress: false}}
 END
-    trap 'target/*/garboard destroy cluster --yes --dir cluster >&2' EXIT
+    # Not `destroy`, whose flags differ between commits.
+    trap 'target/*/garboard stop cluster --dir cluster >&2' EXIT
     SECONDS=0
     scripts/up >&2
     echo "$SECONDS"

@@ -19,8 +19,6 @@ use super::ledger::Ledger;
 use super::payload::{Item, Reference, Stage};
 use super::{drift, masking, payload};
 
-/// kubectl's words.
-const UNKNOWN_KIND: &str = "no matches for kind";
 const CONCURRENCY: usize = 8;
 const RETRY: BackOff = BackOff::millis(100, 5000);
 
@@ -130,7 +128,7 @@ impl Applier {
             item.origin == ManifestOrigin::User
                 && (obstacle.is_rejection
                     || !self.resources.contains_key(&item.reference.gvk())
-                        && self.items.iter().any(|other| other.defines(item)))
+                        && self.defines_kind_of(&item.reference))
         };
         !self.obstacles.iter().any(holds_back)
             || self
@@ -209,21 +207,20 @@ impl Applier {
             return;
         };
         let verb = if is_rejection { "The API rejected" } else { "Waiting to apply" };
-        // A definition that was just applied is served within moments.
-        let awaits_definition = !is_rejection && self.items.iter().any(|other| other.defines(item));
-        let why = match awaits_definition && message.starts_with(UNKNOWN_KIND) {
-            true => "the API does not serve its kind yet",
-            false => &message,
-        };
-        let message = format!("{verb} {} from {}: {why}", item.reference, item.file);
+        let message = format!("{verb} {} from {}: {message}", item.reference, item.file);
         let obstacle = Obstacle { is_rejection, message };
         let is_new = self.obstacles.insert(index, obstacle.clone()).as_ref() != Some(&obstacle);
-        if is_new && !awaits_definition {
+        if is_new && (is_rejection || !self.defines_kind_of(&item.reference)) {
             match is_rejection {
                 true => tracing::error!("{}", obstacle.message),
                 false => tracing::info!("{}", obstacle.message),
             }
         }
+    }
+
+    /// A definition that was just applied is served within moments.
+    fn defines_kind_of(&self, reference: &Reference) -> bool {
+        self.items.iter().any(|item| item.defines(reference))
     }
 
     async fn api_for(&mut self, reference: &Reference) -> Result<Api<DynamicObject>, Obstacle> {
@@ -236,11 +233,15 @@ impl Applier {
                         error => matches!(error, kube::Error::Discovery(_)),
                     };
                     let (kind, version) = (&gvk.kind, &reference.api_version);
+                    let is_rejection = is_unknown && is_built_in(&gvk.group);
                     let message = match is_unknown {
-                        true => format!("{UNKNOWN_KIND} \"{kind}\" in version \"{version}\""),
+                        true if !is_rejection && self.defines_kind_of(reference) => {
+                            "the API does not serve its kind yet".into()
+                        }
+                        true => format!("no matches for kind \"{kind}\" in version \"{version}\""),
                         false => describe(&error),
                     };
-                    Obstacle { is_rejection: is_unknown && is_built_in(&gvk.group), message }
+                    Obstacle { is_rejection, message }
                 })?;
             self.resources.insert(gvk.clone(), (resource, capabilities.scope));
         }

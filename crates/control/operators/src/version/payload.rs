@@ -70,8 +70,8 @@ impl Item {
     }
 
     /// It is the definition of `other`'s kind.
-    pub fn defines(&self, other: &Item) -> bool {
-        let (spec, gvk) = (&self.object["spec"], other.reference.gvk());
+    pub fn defines(&self, other: &Reference) -> bool {
+        let (spec, gvk) = (&self.object["spec"], other.gvk());
         self.reference.kind == "CustomResourceDefinition"
             && spec["group"] == gvk.group
             && spec["names"]["kind"] == gvk.kind

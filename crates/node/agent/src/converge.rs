@@ -97,7 +97,7 @@ async fn converge(host: &Host, bundle: &HostBundle, settings: &ComponentSettings
 }
 
 /// Several members of etcd, with their API servers, keep slow hosts busy even when idle. An import
-/// beside them takes ten times as long, and delays their heartbeats. So a new member imports first.
+/// beside them takes five times as long, and delays their heartbeats. So a new member imports first.
 async fn import_before_etcd(host: &Host, bundle: &HostBundle) {
     let is_new_member = bundle.control_plane.is_some()
         && bundle.config.cluster.control_plane_replicas > 1

@@ -106,6 +106,10 @@ outage_is_at_most 15 "$since"
 no_request_has_failed
 
 step "A patch upgrade restarts no pod"
+# The drains left both replicas on one node, and a kubelet that starts takes its pods out of their Services for a moment.
+kubectl delete "$(kubectl get pods --selector app=shop -o name | head -n 1)"
+kubectl rollout status deploy/shop --timeout 5m
+equals "worker-0 worker-1" kubectl get pods --selector app=shop --sort-by .spec.nodeName -o 'jsonpath={.items[*].spec.nodeName}'
 containers > "$work/containers"
 wants_kubernetes 1.34.3
 since=$EPOCHREALTIME

@@ -4,16 +4,17 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use axum::Router;
-use axum::extract::Request;
 use axum::routing::get;
 use garboard_cluster::{Cache, ClusterOperator, ConditionType, node_problem, trim_node};
 use garboard_pki::tls;
 use k8s_openapi::api::core::v1::Node;
 use kube::{Api, ResourceExt};
 
-use super::platform_jobs::PROGRAMS;
+use super::platform_jobs::{PROGRAMS, with_process_series};
+use super::reading::SharedReading;
 use super::stack::Stack;
-use crate::serving::http::{client, forward, local_url};
+use crate::serving::Failure;
+use crate::serving::http::{client, local_url, send};
 
 pub fn routes(stack: &Stack) -> Result<Router> {
     let config = &stack.server.config;
@@ -22,14 +23,17 @@ pub fn routes(stack: &Stack) -> Result<Router> {
         Arc::new((operators, Cache::<Node>::trimmed(Api::all(stack.client.clone()), trim_node)));
     let mut routes = Router::new()
         .route("/metrics", get(async move || state(&caches.0.list(), &caches.1.list())));
-    for (name, port, _) in PROGRAMS {
+    for (name, port, series) in PROGRAMS {
         let tls = match name {
             "etcd" => tls::client(&config.etcd_ca, Some(&config.etcd_client))?,
             _ => tls::client(&config.cluster_ca.certificate, Some(&stack.api_identity))?,
         };
         let client = client(&tls)?;
-        let pass_on = async move |request: Request| {
-            forward(&client, &local_url(port, "metrics"), request).await
+        let reading = Arc::new(SharedReading::keeping(&with_process_series(series))?);
+        let pass_on = async move || {
+            let read =
+                async { Ok(send(client.get(local_url(port, "metrics"))).await?.text().await?) };
+            reading.get(read).await.map_err(|error| Failure::unavailable(format!("{error:#}")))
         };
         routes = routes.route(&format!("/metrics/{name}"), get(pass_on));
     }

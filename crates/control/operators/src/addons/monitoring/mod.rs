@@ -10,6 +10,7 @@ mod project_jobs;
 mod prometheus;
 mod promql;
 mod queries;
+mod reading;
 mod resource_metrics;
 mod rules;
 mod stack;

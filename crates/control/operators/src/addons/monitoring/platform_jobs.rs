@@ -30,6 +30,10 @@ pub const PROGRAMS: [(&str, u16, &str); 4] = [
     ),
 ];
 
+pub fn with_process_series(names: &str) -> String {
+    format!("{names}|process_(cpu_seconds_total|resident_memory_bytes)")
+}
+
 pub fn all(files: &Files, members: &[Member], own: &str) -> Vec<Value> {
     let targets = |wanted: &dyn Fn(&Member) -> bool, port: u16| -> Vec<_> {
         let target = |host: &Member| json!({"targets": [format!("{}:{port}", host.address)], "labels": {"instance": host.name, ORIGIN: PLATFORM}});
@@ -44,7 +48,7 @@ pub fn all(files: &Files, members: &[Member], own: &str) -> Vec<Value> {
         let tls = json!({"ca_file": ca, "cert_file": files.identity, "key_file": files.identity});
         json!({"job_name": name, "metrics_path": path, "scheme": "https", "tls_config": tls, "static_configs": targets})
     };
-    let keep = |names: &str| json!([{"source_labels": ["__name__"], "regex": format!("{names}|process_(cpu_seconds_total|resident_memory_bytes)"), "action": "keep"}]);
+    let keep = |names: &str| json!([{"source_labels": ["__name__"], "regex": with_process_series(names), "action": "keep"}]);
 
     let mut operators =
         job("operators", "/metrics", &files.cluster_ca, on_loopback(ports::ADD_ONS));

@@ -1,5 +1,8 @@
 //! `add-on-server`: each control-plane host's server answers, and the Service leads to those that do.
 
+mod probation;
+
+use std::net::Ipv4Addr;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -9,7 +12,9 @@ use garboard_cluster::{Cache, Watch, apply, names};
 use k8s_openapi::api::core::v1::Endpoints;
 use kube::Api;
 use serde_json::json;
+use tokio::time::Instant;
 
+use self::probation::Probation;
 use crate::framework::{
     Account, AddOn, Context, Observation, Operator, Presence, Problem, manifest,
 };
@@ -30,22 +35,25 @@ pub const ADD_ON: AddOn = AddOn {
 struct AddOnServer {
     api: Api<Endpoints>,
     endpoints: Cache<Endpoints>,
+    probation: Probation,
 }
 
 impl AddOnServer {
     fn new(context: &Context) -> Self {
         let api = Api::namespaced(context.accounts.client(ADD_ON.account), names::ADD_ON_NAMESPACE);
-        Self { endpoints: Cache::all(api.clone()), api }
+        Self { endpoints: Cache::all(api.clone()), api, probation: Probation::default() }
     }
 
-    async fn lead_to(&self, hosts: &[Member]) -> Result<()> {
-        let mut addresses: Vec<_> = hosts.iter().map(|host| host.address.to_string()).collect();
-        addresses.sort();
+    async fn lead_to(&mut self, hosts: &[Member]) -> Result<()> {
+        let mut answering: Vec<_> = hosts.iter().map(|host| host.address).collect();
+        answering.sort();
         let subsets = self.endpoints.get(names::ADD_ON_SERVICE).and_then(|it| it.subsets.clone());
         let present = subsets.into_iter().flatten().flat_map(|it| it.addresses).flatten();
-        let mut present: Vec<_> = present.map(|address| address.ip).collect();
+        let mut present: Vec<Ipv4Addr> = present.filter_map(|it| it.ip.parse().ok()).collect();
         present.sort();
-        if present != addresses {
+        let addresses = self.probation.admit(&answering, &present, Instant::now());
+        // When none answers, they are more likely slow than gone.
+        if !addresses.is_empty() && present != addresses {
             let ports = [("private", ports::ADD_ONS), ("public", ports::LOGIN)]
                 .map(|(name, port)| json!({"name": name, "port": port}));
             let addresses = Vec::from_iter(addresses.iter().map(|ip| json!({"ip": ip})));
@@ -82,10 +90,7 @@ impl Operator for AddOnServer {
                 Err(problem) => problems.push(problem),
             }
         }
-        // When none answers, they are more likely slow than gone.
-        if !serving.is_empty() {
-            self.lead_to(&serving).await?;
-        }
+        self.lead_to(&serving).await?;
         let working = (!serving.is_empty())
             .then(|| format!("It answers on {} of {} hosts", serving.len(), masters.len()));
         context.add_on_servers.set(serving);

@@ -283,6 +283,8 @@ impl ControlPlane<'_> {
             // exits, and reading everything afresh adds to the load that delayed it.
             .flag("leader-elect-renew-deadline", "30s")
             .flag("leader-elect-lease-duration", "40s")
+            // Each try, by the leader or a rival, is a round among etcd's members.
+            .flag("leader-elect-retry-period", "5s")
     }
 
     /// A host that shares its machine with the owner's programs takes no precedence over them.

@@ -41,7 +41,7 @@ fn config(services: &[Service]) -> String {
     // Watches and `exec` sessions are silent for hours; keep-alives find the dead ones.
     let mut text = "global\n  nbthread 1\n  maxconn 8000\n  no strict-limits\n\n\
         defaults\n  mode tcp\n  option tcpka\n  option redispatch 1\n  retries 2\n  balance leastconn\n  \
-        timeout connect 2s\n  timeout check 3s\n  timeout client 24h\n  timeout server 24h\n"
+        timeout connect 2s\n  timeout check 4s\n  timeout client 24h\n  timeout server 24h\n"
         .to_string();
     for service in services {
         text += &format!("\nlisten {}\n  bind {}\n", service.name, service.listen);
@@ -55,8 +55,10 @@ fn config(services: &[Service]) -> String {
                 " check inter 2s downinter 500ms fall 2 rise 1"
             }
             Check::ApiReady => {
-                text += "  option httpchk GET /readyz\n";
-                " check check-ssl verify none inter 3s fastinter 1s downinter 2s fall 2 rise 1 \
+                // `etcd-readiness` makes the same read as `etcd`.
+                text += "  option httpchk GET /readyz?exclude=etcd\n";
+                // Every node checks every server, and one that is down may only be overloaded.
+                " check check-ssl verify none inter 5s fastinter 1s downinter 5s fall 2 rise 1 \
                  on-marked-down shutdown-sessions"
             }
         };

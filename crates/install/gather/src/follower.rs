@@ -19,10 +19,14 @@ const AGENT_TIMEOUT: Duration = Duration::from_secs(6);
 const SSH_PAUSE: Duration = Duration::from_secs(40);
 /// Of each log. Every round analyses all that is kept.
 const KEPT_BYTES: usize = 1 << 20;
+/// An API server gets this many times as long for its other work as it took to list the objects.
+const REST_FACTOR: u32 = 8;
+const LONGEST_REST: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
 pub struct Follower {
     trails: BTreeMap<String, Trail>,
+    listing_took: Duration,
 }
 
 #[derive(Default)]
@@ -44,11 +48,15 @@ impl Follower {
         let objects = async {
             // An API server that is still starting would only be slowed by a dozen lists.
             match api::get(&sources.api, "/readyz", AGENT_TIMEOUT).await {
-                Ok(_) => Objects::read(&sources.api, Events::Warnings).await,
-                Err(error) => Objects::unread(&error),
+                Ok(_) => {
+                    let started = Instant::now();
+                    (Objects::read(&sources.api, Events::Warnings).await, started.elapsed())
+                }
+                Err(error) => (Objects::unread(&error), Duration::ZERO),
             }
         };
-        let ((), objects) = tokio::join!(hosts, objects);
+        let ((), (objects, listing_took)) = tokio::join!(hosts, objects);
+        self.listing_took = listing_took;
         let mut bundle = Bundle::new();
         for (host, trail) in trails {
             trail.so_far.clone().add_to(&mut bundle, host);
@@ -57,6 +65,11 @@ impl Follower {
         objects.add_to(&mut bundle);
         add_local_files(&mut bundle, sources);
         bundle
+    }
+
+    /// How long to leave the cluster alone after a look, so that watching does not slow a busy one.
+    pub fn rest(&self) -> Duration {
+        (self.listing_took * REST_FACTOR).min(LONGEST_REST)
     }
 }
 

@@ -1,5 +1,23 @@
 //! How soon an operator looks again at what is not well.
 
+use std::time::Duration;
+
 use garboard_sys::BackOff;
 
 pub const RETRY: BackOff = BackOff::millis(400, 5000);
+
+/// A slow look met a busy host. There problems come and go, so none lasts long enough to back off.
+pub fn after_look(problem_lasted: Duration, look_took: Duration) -> Duration {
+    RETRY.after(problem_lasted).max(look_took.min(RETRY.most))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_new_problem_is_retried_soon_unless_the_look_was_slow() {
+        let pause = |millis| after_look(Duration::ZERO, Duration::from_millis(millis)).as_millis();
+        assert_eq!([10, 2000, 60_000].map(pause), [400, 2000, 5000]);
+    }
+}

@@ -93,6 +93,7 @@ async fn run(mut operator: impl Operator, context: Arc<Context>, reports: Report
         let own = operator.watches(&context);
         let watches = [&[context.hosts.watch()], &own[..]].concat();
         let mut changes = Changes::of(&watches);
+        let started = Instant::now();
         let observed = reporting_stalls(operator.observe(&context), &watches, &mut report).await;
         let mut observation = observed.unwrap_or_else(|error| Observation {
             problems: vec![Problem::new(
@@ -104,8 +105,8 @@ async fn run(mut operator: impl Operator, context: Arc<Context>, reports: Report
         });
         // They come first, since the others may only follow from a stale cache.
         observation.problems.splice(0..0, watches.iter().filter_map(watch_problem));
-        let pause =
-            report(observation).map_or(RESYNC, |since| back_off::RETRY.after(since.elapsed()));
+        let retry = |since: Instant| back_off::after_look(since.elapsed(), started.elapsed());
+        let pause = report(observation).map_or(RESYNC, retry);
         let has_new_watches = operator.watches(&context).len() != own.len();
         if has_new_watches || tokio::time::timeout(pause, changes.next()).await.is_ok() {
             tokio::time::sleep(DEBOUNCE.max(DEBOUNCE_PER_HOST * context.fleet.size())).await;

@@ -13,6 +13,7 @@ use jiff::Timestamp;
 use kube::Api;
 use serde_json::json;
 use tokio::sync::watch;
+use tokio::time::{Instant, sleep_until};
 
 use super::Progress;
 use super::summary::{Operators, summarize};
@@ -22,6 +23,9 @@ use crate::framework::{Account, Context, Reports};
 /// After a restart the operators get this long to look, before the old status is replaced.
 const FIRST_LOOK: Duration = Duration::from_secs(5);
 const RETRY: Duration = Duration::from_millis(200);
+/// Lets the caches see a pass's own writes.
+const SHORTEST_REST: Duration = Duration::from_millis(30);
+const LONGEST_REST: Duration = Duration::from_secs(5);
 
 struct Publisher {
     operator_api: Api<ClusterOperator>,
@@ -64,13 +68,17 @@ pub async fn publish(
     loop {
         let (operators, payload) =
             (reports.borrow_and_update().clone(), progress.borrow_and_update().clone());
-        if let Err(error) = publisher.write(&operators, &payload).await {
+        let started = Instant::now();
+        let written = publisher.write(&operators, &payload).await;
+        // Conditions change most when the API is slow, and writing without a rest would keep it so.
+        let rested = Instant::now() + started.elapsed().min(LONGEST_REST);
+        if let Err(error) = written {
             let error = format!("Cannot publish the cluster's status yet: {error:#}");
             if error != last_error {
                 tracing::info!("{error}");
             }
             last_error = error;
-            tokio::time::sleep(RETRY).await;
+            sleep_until(rested.max(Instant::now() + RETRY)).await;
             continue;
         }
         mark_ready(&context.config.ready_file);
@@ -79,8 +87,7 @@ pub async fn publish(
             _ = progress.changed() => {}
             () = changes.next() => {}
         }
-        // Lets the caches see this pass's own writes.
-        tokio::time::sleep(Duration::from_millis(30)).await;
+        sleep_until(rested.max(Instant::now() + SHORTEST_REST)).await;
     }
 }
 

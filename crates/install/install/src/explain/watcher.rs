@@ -66,7 +66,8 @@ async fn watch(session: &Session) -> Result<Finding> {
             shown = first.as_ref().map(headline);
             session.reporter.emit(Event::Suspect { suspect: first.map(Box::new) });
         }
-        tokio::time::sleep(if suspicions.has_candidates() { SHORTEST_PAUSE } else { pause }).await;
+        let wanted = if suspicions.has_candidates() { SHORTEST_PAUSE } else { pause };
+        tokio::time::sleep(wanted.max(follower.rest())).await;
     }
 }
 

@@ -279,10 +279,10 @@ impl ControlPlane<'_> {
             .path_flag("tls-private-key-file", self.pem(identity))
             // A lone host has no rival, and should not sit out its own last lease.
             .flag("leader-elect", self.has_peers())
-            // The default deadline is shorter than a failover may take. A leader that misses it
-            // exits, and reading everything afresh adds to the load that delayed it.
-            .flag("leader-elect-renew-deadline", "30s")
-            .flag("leader-elect-lease-duration", "40s")
+            // A leader that misses its deadline exits, and reading everything afresh adds to the load
+            // that delayed it. A request gets half of the deadline, and a starved server may need that.
+            .flag("leader-elect-renew-deadline", "50s")
+            .flag("leader-elect-lease-duration", "60s")
             // Each try, by the leader or a rival, is a round among etcd's members.
             .flag("leader-elect-retry-period", "5s")
     }

@@ -2,7 +2,7 @@
 # Three control-plane hosts under continuous writes: they are upgraded, each is killed, one frozen, one cut
 # off. Then a second administrator, and etcd's upkeep.
 #
-#   three-hosts.sh [long]     `long` also changes the programs' settings
+#   three-hosts.sh [long]     `long` also changes the programs' settings, and stalls every API server
 # shellcheck source=tests/scenarios/lib.sh
 source "$(dirname "$0")/lib.sh"
 
@@ -89,3 +89,5 @@ garboard wait-for install-complete --timeout 3m
 source "$(dirname "$0")/checks/second-administrator.sh"
 # shellcheck source=tests/scenarios/checks/etcd.sh
 source "$(dirname "$0")/checks/etcd.sh"
+# shellcheck source=tests/scenarios/checks/last-resort.sh
+[[ ${1:-} != long ]] || source "$(dirname "$0")/checks/last-resort.sh"

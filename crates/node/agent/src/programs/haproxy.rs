@@ -59,7 +59,7 @@ fn config(services: &[Service]) -> String {
                 text += "  option httpchk GET /readyz?exclude=etcd\n";
                 // Every node checks every server, and one that is down may only be overloaded.
                 " check check-ssl verify none inter 5s fastinter 1s downinter 5s fall 2 rise 1 \
-                 on-marked-down shutdown-sessions"
+                 on-marked-down shutdown-sessions on-marked-up shutdown-backup-sessions"
             }
         };
         for Member { name, address, .. } in &service.backends {
@@ -74,6 +74,8 @@ fn config(services: &[Service]) -> String {
 
 /// When every backend fails its check, they are more likely slow than gone. Turning an API
 /// server's clients away would have each list everything afresh, and slow them further.
+/// No check ends these sessions, so they end when a backend is ready again. A watch that was left
+/// on a server without its etcd would stay open and hear nothing.
 fn last_resort(service: &Service) -> String {
     let server = |Member { name, address, .. }: &&Member| {
         format!("  server {name}_unchecked {address}:{} backup\n", service.backend_port)

@@ -19,8 +19,8 @@ pub struct SharedReading {
 impl SharedReading {
     /// `names` is a regular expression for the series that are passed on.
     pub fn keeping(names: &str) -> Result<Self> {
-        // Prometheus needs the types to know a histogram.
-        let kept = Regex::new(&format!("^(# TYPE|{names})[ {{]"))?;
+        // Prometheus needs the types to know a histogram, and serves the help as metadata.
+        let kept = Regex::new(&format!("^(# HELP|# TYPE|{names})[ {{]"))?;
         Ok(Self { kept, last: Mutex::default() })
     }
 
@@ -49,10 +49,10 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn only_the_named_series_and_the_types_are_passed_on() {
+    async fn only_the_named_series_and_the_metadata_are_passed_on() {
         let all = "# HELP a A.\n# TYPE a gauge\na 1\nab 2\nb_sum{a=\"a\"} 3\nc{of=\"a \"} 4\n";
         let kept = SharedReading::keeping("a|b_.*").unwrap().get(text(all)).await.unwrap();
-        assert_eq!(kept, "# TYPE a gauge\na 1\nb_sum{a=\"a\"} 3\n");
+        assert_eq!(kept, "# HELP a A.\n# TYPE a gauge\na 1\nb_sum{a=\"a\"} 3\n");
     }
 
     #[tokio::test(start_paused = true)]

@@ -167,6 +167,8 @@ etcd_status() { etcdctl "$1" endpoint status --write-out json | jq ".[0].Status 
 # agent_of HOST: the process id of a local control-plane host's agent.
 agent_of() { pgrep -P "$(processes "^unshare .* local-host .* $1\$")"; }
 
+api_url() { kubectl config view --minify -o 'jsonpath={.clusters[0].cluster.server}'; }
+
 # start_writes [SERVER]: writes ConfigMaps in the background, and records each acknowledged one.
 # shellcheck disable=SC2120 # The argument is optional.
 start_writes() {
@@ -174,7 +176,7 @@ start_writes() {
     for field in client-certificate client-key; do
         kubectl config view --raw -o "jsonpath={.users[0].user.$field-data}" | base64 -d
     done > "$work/admin.pem"
-    server=${1:-$(kubectl config view --minify -o 'jsonpath={.clusters[0].cluster.server}')}
+    server=${1:-$(api_url)}
     : > "$work/writes"
     while sleep 0.2; do
         field=w${EPOCHREALTIME/./-}

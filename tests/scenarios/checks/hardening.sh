@@ -44,7 +44,7 @@ as_editor create secret generic audited --from-literal password=correct-horse
 as_editor get secret audited
 token=$(as_editor create token default)
 refuses Forbidden kubectl --kubeconfig /dev/null --certificate-authority "$dir/auth/ca.crt" --token "$token" \
-    --server "$(kubectl config view --minify -o 'jsonpath={.clusters[0].cluster.server}')" get secrets
+    --server "$(api_url)" get secrets
 within 10 prints '"username":"system:serviceaccount:tenant:default".*"code":403' cat "$audit_log"
 prints '"verb":"get".*"impersonatedUser":\{"username":"editor".*"name":"audited"' cat "$audit_log"
 exits 1 grep -cF -e correct-horse -e "$(printf correct-horse | base64)" -e "$token" -e '"requestObject"' -e '"responseObject"' "$audit_log"

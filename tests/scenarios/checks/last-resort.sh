@@ -8,7 +8,7 @@ freeze_etcd master-1
 freeze_etcd master-2
 within 30 prints 'Running on backup' balancer_says
 curl -sN --cacert "$dir/auth/ca.crt" --cert "$work/admin.pem" -o "$work/watched" \
-    "$(kubectl config view --minify -o 'jsonpath={.clusters[0].cluster.server}')/api/v1/namespaces?watch=1&resourceVersion=0" &
+    "$(api_url)/api/v1/namespaces?watch=1&resourceVersion=0" &
 watcher=$!
 within 10 test -s "$work/watched"
 kill -0 "$watcher"

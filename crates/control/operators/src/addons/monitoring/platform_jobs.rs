@@ -90,6 +90,7 @@ pub fn all(files: &Files, members: &[Member], own: &str) -> Vec<Value> {
             &files.cluster_ca,
             targets(&Member::is_master, ports::ADD_ONS),
         );
+        // The add-on server has filtered them already, unless an upgrade has yet to reach its host.
         job["metric_relabel_configs"] = keep(series);
         jobs.push(job);
     }

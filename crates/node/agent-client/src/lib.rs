@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use garboard_api::agent::{
-    Evidence, EvidenceRequest, HostStatus, NodeCredentialsUpdate, Probe, routes,
+    Activity, Evidence, EvidenceRequest, HostStatus, NodeCredentialsUpdate, Probe, routes,
 };
 use garboard_api::{HostConfig, Member, ports};
 use garboard_pki::{KeyPair, tls};
@@ -59,6 +59,10 @@ pub struct Agent(Endpoint);
 impl Agent {
     pub async fn status(&self) -> Result<HostStatus> {
         self.call(Method::GET, routes::STATUS, &(), STATUS_TIMEOUT).await
+    }
+
+    pub async fn activity(&self) -> Result<Activity> {
+        self.call(Method::GET, routes::ACTIVITY, &(), STATUS_TIMEOUT).await
     }
 
     pub async fn set_config(&self, config: &HostConfig) -> Result<()> {

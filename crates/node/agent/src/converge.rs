@@ -17,6 +17,7 @@ use garboard_sys::{BackOff, files};
 
 use crate::programs::control_plane::{ControlPlane, client_ca_file, operators_ready_file};
 use crate::state::Host;
+use crate::turn::{self, Step};
 use crate::{backups, etcd, health, node, overlay, virtual_addresses};
 
 /// The node's programs would slow the control plane's start, and can do nothing before it.
@@ -86,8 +87,10 @@ async fn converge(host: &Host, bundle: &HostBundle, settings: &ComponentSettings
         if let Some(credentials) = &bundle.node {
             if bundle.control_plane.is_some() {
                 images.clone().await;
-                let _ =
-                    tokio::time::timeout(CONTROL_PLANE_HEAD_START, control_plane_up(host)).await;
+                tokio::select! {
+                    () = control_plane_up(host) => {}
+                    () = head_start_ends(host) => {}
+                }
             }
             persist(host, "node", || node::start(host, bundle, credentials, settings)).await;
         }
@@ -158,8 +161,10 @@ async fn start_control_plane(
         etcd_client: certificate(EtcdClient)?,
     };
 
+    turn::wait(host, bundle, &operators.agent_client, Step::JoinEtcd).await?;
     etcd::become_voter(host, bundle, &programs).await?;
     health::until_healthy(host, Component::Etcd).await;
+    turn::wait(host, bundle, &operators.agent_client, Step::StartApiServer).await?;
     host.supervisor.ensure(programs.api_server()?)?;
     health::until_healthy(host, Component::KubeApiserver).await;
     if host.supervisor.ensure(programs.operators(&host.garboard, &operators)?)? {
@@ -177,6 +182,14 @@ async fn control_plane_up(host: &Host) {
         health::until_healthy(host, component).await;
     }
     tracing::info!("The control plane is healthy");
+}
+
+/// It begins afresh with each turn that the host has waited for.
+async fn head_start_ends(host: &Host) {
+    let mut awaited = host.turn.awaited.subscribe();
+    while tokio::time::timeout(CONTROL_PLANE_HEAD_START, awaited.changed()).await.is_ok()
+        || awaited.borrow().is_some()
+    {}
 }
 
 /// Repeats a step until it works. While it fails, the host's status says why.

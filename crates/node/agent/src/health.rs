@@ -40,6 +40,7 @@ pub async fn status(host: &Host) -> Result<HostStatus> {
         node: bundle.node.as_ref().map(|node| node_status(&host.layout, node)).transpose()?,
         revision: None,
         backup_failure: host.backup_failure.borrow().clone(),
+        awaited_host: host.turn.awaited.borrow().clone(),
     };
     // Here, so that no host that was ever reported healthy takes a change out of its turn.
     let applied = host.applied_revision.borrow().clone();
@@ -74,7 +75,10 @@ fn components(bundle: &HostBundle) -> Vec<Component> {
 pub async fn check(host: &Host, component: Component) -> Result<()> {
     match host.supervisor.state(component.name()) {
         State::Running { .. } => {}
-        State::Stopped => bail!("not started yet"),
+        State::Stopped => match &*host.turn.awaited.borrow() {
+            Some(other) => bail!("waits for its turn, since {other} is busy"),
+            None => bail!("not started yet"),
+        },
         State::Starting => bail!("starting"),
         State::BackingOff { why, .. } => bail!("{why}"),
     }

@@ -20,6 +20,7 @@ mod revision;
 mod secondary_networks;
 pub mod service;
 mod state;
+mod turn;
 mod virtual_addresses;
 mod vitals;
 mod volumes;

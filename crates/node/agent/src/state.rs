@@ -16,6 +16,7 @@ use crate::certificates::Certificates;
 use crate::machine_config::Machine;
 use crate::refused::Refused;
 use crate::revision::Revisions;
+use crate::turn::Turn;
 use garboard_supervisor::Supervisor;
 
 pub struct Host {
@@ -25,6 +26,7 @@ pub struct Host {
     pub certificates: Certificates,
     pub machine: Machine,
     pub revisions: Revisions,
+    pub turn: Turn,
     /// Held while the trees of programs are changed.
     pub staging: Mutex<()>,
     bundle: watch::Sender<Arc<HostBundle>>,
@@ -63,6 +65,7 @@ impl Host {
             applied_config: watch::Sender::default(),
             applied_revision: watch::Sender::default(),
             staging: Mutex::default(),
+            turn: Turn::default(),
             revisions,
             layout,
             garboard,

@@ -69,6 +69,7 @@ impl ScriptedHost {
             node: None,
             revision: Some(self.revision.clone()),
             backup_failure: None,
+            awaited_host: None,
         }
     }
 

@@ -68,6 +68,9 @@ pub struct HostStatus {
     /// Why its scheduled backup fails. The host is healthy in spite of that.
     #[serde(default)]
     pub backup_failure: Option<String>,
+    /// The busy host that this new control-plane host lets go first.
+    #[serde(default)]
+    pub awaited_host: Option<String>,
 }
 
 impl HostStatus {

@@ -1,10 +1,12 @@
 //! The agent's API: JSON over mutual TLS.
 
+mod activity;
 mod etcd;
 mod images;
 mod machine;
 mod messages;
 
+pub use activity::Activity;
 pub use etcd::*;
 pub use images::{Load, LoadedImages, Stamp};
 pub use machine::*;
@@ -12,6 +14,7 @@ pub use messages::*;
 
 pub mod routes {
     pub const STATUS: &str = "/v1/status";
+    pub const ACTIVITY: &str = "/v1/activity";
     pub const METRICS: &str = "/metrics";
     pub const CONFIG: &str = "/v1/config";
     pub const MEMBERS: &str = "/v1/members";

@@ -64,6 +64,12 @@ impl Operator for Etcd {
         for problem in &mut observation.problems {
             problem.fact.take_if(|fact| matches!(&**fact, Fact::UnhealthyMember { host } | Fact::MemberNotJoined { host } if is_silent(host)));
         }
+        for master in &masters {
+            let status = context.fleet.status(master);
+            if let Some(busy) = status.ok().and_then(|it| it.awaited_host.clone()) {
+                excuse(&mut observation.problems, master, &busy);
+            }
+        }
         let apis_serve = masters
             .iter()
             .all(|master| context.fleet.problem(master, Component::KubeApiserver).is_none());
@@ -81,6 +87,15 @@ impl Operator for Etcd {
             .problems
             .extend(masters.iter().filter_map(|master| failed_backup(context, master)));
         Ok(observation)
+    }
+}
+
+/// A host that lets a busy one go first has not tried to join, so it has not failed to.
+fn excuse(problems: &mut [Problem], master: &Member, busy: &str) {
+    let not_joined = Fact::MemberNotJoined { host: master.name.clone() };
+    for problem in problems.iter_mut().filter(|it| it.fact.as_deref() == Some(&not_joined)) {
+        let detail = format!("waits for its turn, since {busy} is busy");
+        *problem = Problem::new("AwaitingTurn", problem.object.clone(), detail);
     }
 }
 
@@ -154,14 +169,17 @@ mod tests {
 
     use super::*;
 
-    fn assess_three(learner: Option<u8>, down: &[&str]) -> Observation {
-        let master = |n: u8| Member {
+    fn master(n: u8) -> Member {
+        Member {
             name: format!("m{n}"),
             role: Role::Master,
             address: [192, 0, 2, n].into(),
             pod_subnet: "10.128.0.0/23".parse().unwrap(),
             is_node: false,
-        };
+        }
+    }
+
+    fn assess_three(learner: Option<u8>, down: &[&str]) -> Observation {
         let member = |n: u8| EtcdMember {
             id: n.into(),
             name: format!("m{n}"),
@@ -183,6 +201,16 @@ mod tests {
                 .with(Fact::UnhealthyMember { host: "m2".into() })
                 .urgent()]
         );
+    }
+
+    #[test]
+    fn a_host_that_awaits_its_turn_has_not_failed_to_join() {
+        let mut problems = assess_three(Some(3), &["m2"]).problems;
+        let unhealthy = problems[0].clone();
+        [2, 3].iter().for_each(|n| excuse(&mut problems, &master(*n), "m1"));
+        let waiting =
+            Problem::new("AwaitingTurn", "etcd member m3", "waits for its turn, since m1 is busy");
+        assert_eq!(problems, [unhealthy, waiting]);
     }
 
     #[test]

@@ -9,7 +9,7 @@ use axum::middleware::{self};
 use axum::routing::{get, post, put};
 use axum::{Json, Router};
 use garboard_api::agent::{
-    Evidence, EvidenceRequest, HostStatus, NodeCredentialsUpdate, Probe, routes,
+    Activity, Evidence, EvidenceRequest, HostStatus, NodeCredentialsUpdate, Probe, routes,
 };
 use garboard_api::{HostConfig, Member};
 use garboard_sys::net::{Endpoint, RequestError, dns};
@@ -32,6 +32,7 @@ pub fn router(host: Arc<Host>) -> Router {
         .route_layer(middleware::from_fn(installer_only));
     Router::new()
         .route(routes::STATUS, get(status))
+        .route(routes::ACTIVITY, get(activity))
         .route(routes::CONFIG, put(set_config))
         .route(routes::MEMBERS, put(set_members))
         .route(routes::NODE_CREDENTIALS, put(set_node_credentials))
@@ -53,6 +54,10 @@ pub fn router(host: Arc<Host>) -> Router {
 
 async fn status(State(host): Shared) -> Answer<HostStatus> {
     Ok(Json(health::status(&host).await?))
+}
+
+async fn activity(State(host): Shared) -> Answer<Activity> {
+    Ok(Json(host.turn.activity()?))
 }
 
 async fn metrics(State(host): Shared) -> Result<String, Failure> {

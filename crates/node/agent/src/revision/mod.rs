@@ -200,7 +200,7 @@ impl Revisions {
         self.update(|record| (record.trial, record.failure) = (None, Some(failure)))
     }
 
-    fn is_new(&self) -> bool {
+    pub fn is_new(&self) -> bool {
         self.record.borrow().is_none()
     }
 

@@ -27,7 +27,7 @@ outage_is_at_most 15 "$since"
 survives() {
     local since=$EPOCHREALTIME
     "$2" "$1"
-    within 90 prints "etcd member $1 is unhealthy" condition etcd Degraded message
+    within 110 prints "etcd member $1 is unhealthy" condition etcd Degraded message
     within 30 equals True condition etcd Available
     "$3" "$1"
     three_hosts_heal 120 30

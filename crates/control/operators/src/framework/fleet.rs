@@ -12,7 +12,7 @@ use tokio::sync::{Notify, Semaphore, watch};
 use tokio::task::AbortHandle;
 use tokio::time::Instant;
 
-use super::back_off::RETRY;
+use super::back_off::{RETRY, rest_after};
 
 const HEALTHY_INTERVAL: Duration = Duration::from_secs(10);
 /// However many healthy workers there are, one is asked at most this often. A Node that changes is asked at once.
@@ -141,6 +141,7 @@ impl Fleet {
     async fn poll(self: Arc<Self>, host: Member, refresh: Arc<Notify>) {
         let mut last_settled = Instant::now();
         loop {
+            let asked = Instant::now();
             let answer = if host.is_master() {
                 self.ask(&host).await
             } else {
@@ -155,7 +156,9 @@ impl Fleet {
             } else {
                 // A booting node has better uses for its time, and its pods take longer still.
                 let least = if host.is_node { NODE_INTERVAL } else { Duration::ZERO };
-                RETRY.after(last_settled.elapsed()).max(least)
+                // The agent checks each of its programs for an answer.
+                let rest = answer.map_or(Duration::ZERO, |_| rest_after(asked.elapsed()));
+                RETRY.after(last_settled.elapsed()).max(least).max(rest.min(HEALTHY_INTERVAL))
             };
             let _ = tokio::time::timeout(pause, refresh.notified()).await;
         }

@@ -16,12 +16,15 @@ use tokio::time::Instant;
 const NAME: &str = "garboard-operators";
 const GENERATION: &str = "garboard.io/generation";
 /// A rival takes over after seeing no renewal for this long.
-const LEASE: Duration = Duration::from_secs(40);
+const LEASE: Duration = Duration::from_secs(60);
 /// The leader gives up sooner, so that two never lead at once, but outlasts a failover of etcd.
-const RENEW_DEADLINE: Duration = Duration::from_secs(30);
+const RENEW_DEADLINE: Duration = Duration::from_secs(50);
 /// A lone host has no rival, and starting afresh would only add to the load that delayed it.
 const LONE_RENEW_DEADLINE: Duration = Duration::from_secs(120);
-const INTERVAL: Duration = Duration::from_secs(3);
+/// Each try, by the leader or a rival, is a round among etcd's members.
+const INTERVAL: Duration = Duration::from_secs(5);
+/// After a failure, and until a candidate knows that another host leads.
+const RETRY: Duration = Duration::from_secs(1);
 
 pub struct Leadership {
     leases: Api<Lease>,
@@ -44,7 +47,7 @@ impl Leadership {
     pub async fn acquire(&self, standing_by: impl Fn()) {
         // Timed by this host's clock alone, since the holder's may differ.
         let mut seen: Option<(Option<String>, Instant)> = None;
-        let mut has_warned = false;
+        let (mut has_warned, mut pause) = (false, RETRY);
         loop {
             if let Ok(Ok(lease)) =
                 tokio::time::timeout(RENEW_DEADLINE, self.leases.get_opt(NAME)).await
@@ -54,6 +57,7 @@ impl Leadership {
                 if seen.as_ref().is_none_or(|(last, _)| *last != version) {
                     if seen.is_some() {
                         standing_by();
+                        pause = INTERVAL;
                     }
                     seen = Some((version, Instant::now()));
                 }
@@ -69,7 +73,7 @@ impl Leadership {
                     return;
                 }
             }
-            tokio::time::sleep(INTERVAL / 3).await;
+            tokio::time::sleep(pause).await;
         }
     }
 
@@ -82,7 +86,7 @@ impl Leadership {
                     match self.leases.get_opt(NAME).await {
                         Ok(Some(lease)) if !self.holds(&lease) => return false,
                         Ok(lease) if self.write(lease.clone()).await.is_ok() => return true,
-                        _ => tokio::time::sleep(INTERVAL / 6).await,
+                        _ => tokio::time::sleep(RETRY).await,
                     }
                 }
             };

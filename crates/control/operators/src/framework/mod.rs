@@ -51,6 +51,10 @@ const DEBOUNCE_PER_HOST: Duration = Duration::from_micros(500);
 const STALL: Duration = Duration::from_secs(2);
 
 pub trait Operator: Send + 'static {
+    /// Whether it rests after a slow look, whatever changes meanwhile. That suits one that tests the add-on
+    /// servers: on busy hosts their APIs come and go, and a test after each change would keep the hosts busy.
+    const RESTS: bool = false;
+
     /// The name of its ClusterOperator, which the release's manifests create.
     fn name(&self) -> &'static str;
 
@@ -78,7 +82,7 @@ impl Starter<'_> {
     }
 }
 
-async fn run(mut operator: impl Operator, context: Arc<Context>, reports: Reports) {
+async fn run<O: Operator>(mut operator: O, context: Arc<Context>, reports: Reports) {
     let name = operator.name();
     let mut tracker = report::Tracker::default();
     let mut report = |observation| {
@@ -107,6 +111,9 @@ async fn run(mut operator: impl Operator, context: Arc<Context>, reports: Report
         observation.problems.splice(0..0, watches.iter().filter_map(watch_problem));
         let retry = |since: Instant| back_off::after_look(since.elapsed(), started.elapsed());
         let pause = report(observation).map_or(RESYNC, retry);
+        let rest = if O::RESTS { back_off::rest_after(started.elapsed()) } else { Duration::ZERO };
+        tokio::time::sleep(rest).await;
+        let pause = pause.saturating_sub(rest);
         let has_new_watches = operator.watches(&context).len() != own.len();
         if has_new_watches || tokio::time::timeout(pause, changes.next()).await.is_ok() {
             tokio::time::sleep(DEBOUNCE.max(DEBOUNCE_PER_HOST * context.fleet.size())).await;

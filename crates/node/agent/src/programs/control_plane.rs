@@ -95,7 +95,9 @@ impl ControlPlane<'_> {
             .flag("election-timeout", election_ms)
             .flag("quota-backend-bytes", crate::etcd::maintenance::QUOTA)
             .flag("snapshot-count", 10_000)
-            .flag("experimental-watch-progress-notify-interval", "5s")
+            // A message for each kind of object. At kubeadm's 5 s, they are most of an idle member's
+            // traffic. An API server asks for one whenever a read needs it sooner.
+            .flag("experimental-watch-progress-notify-interval", "60s")
             // Members compare their data at the start, after each compaction, and in full now and then.
             .flag("experimental-initial-corrupt-check", true)
             .flag("experimental-compact-hash-check-enabled", true)
@@ -149,6 +151,8 @@ impl ControlPlane<'_> {
             .path_flag("tls-private-key-file", self.pem(Identity::ApiServer))
             .path_flag("client-ca-file", client_ca_file(self.layout))
             .flag("etcd-servers", format!("https://127.0.0.1:{}", ports::ETCD_CLIENT))
+            // A busy server needs more than the default 2 s. The proxies' checks wait for 4 s.
+            .flag("etcd-readycheck-timeout", "3500ms")
             .path_flag("etcd-cafile", pki("etcd-ca.crt"))
             .path_flag("etcd-certfile", self.pem(Identity::EtcdClient))
             .path_flag("etcd-keyfile", self.pem(Identity::EtcdClient))

@@ -57,8 +57,12 @@ fn config(services: &[Service]) -> String {
             Check::ApiReady => {
                 // `etcd-readiness` makes the same read as `etcd`.
                 text += "  option httpchk GET /readyz?exclude=etcd\n";
+                // It also limits the check's TLS handshake.
+                text += "  timeout connect 4s\n";
                 // Every node checks every server, and one that is down may only be overloaded.
+                // A client that cannot connect counts as a failed check, so a dead host goes sooner.
                 " check check-ssl verify none inter 5s fastinter 1s downinter 5s fall 2 rise 1 \
+                 observe layer4 error-limit 1 on-error fail-check \
                  on-marked-down shutdown-sessions on-marked-up shutdown-backup-sessions"
             }
         };

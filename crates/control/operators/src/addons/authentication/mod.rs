@@ -124,6 +124,8 @@ impl Authentication {
 }
 
 impl Operator for Authentication {
+    const RESTS: bool = true;
+
     fn name(&self) -> &'static str {
         "authentication"
     }

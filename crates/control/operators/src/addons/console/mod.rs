@@ -98,6 +98,8 @@ fn routes(client: &Client) -> Api<Route> {
 }
 
 impl Operator for Console {
+    const RESTS: bool = true;
+
     fn name(&self) -> &'static str {
         "console"
     }

@@ -211,6 +211,8 @@ impl ImageRegistry {
 }
 
 impl Operator for ImageRegistry {
+    const RESTS: bool = true;
+
     fn name(&self) -> &'static str {
         "image-registry"
     }

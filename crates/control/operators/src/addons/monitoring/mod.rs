@@ -92,6 +92,8 @@ impl Monitoring {
 }
 
 impl Operator for Monitoring {
+    const RESTS: bool = true;
+
     fn name(&self) -> &'static str {
         "monitoring"
     }

@@ -33,6 +33,8 @@ pub const ADD_ON: AddOn = AddOn {
 struct Projects(AggregatedApi);
 
 impl Operator for Projects {
+    const RESTS: bool = true;
+
     fn name(&self) -> &'static str {
         "projects"
     }

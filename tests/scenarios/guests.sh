@@ -4,6 +4,8 @@
 #
 # The scenario is 192.0.2.1, on the bridge `lan`. A guest has sshd, and the user `admin` with sudo.
 # GUEST_CPUS is each guest's processors: emulation collapses when they outnumber the machine's.
+# GUEST_CODE_CACHE is the MiB of translated code that QEMU keeps. When they are full, it translates everything afresh.
+# GUEST_BOOT is shell code that each guest runs as it boots.
 # GUEST_KUBERNETES is a further version whose release the scenario needs.
 
 if [[ -z ${IN_SCENARIO_NETWORK:-} ]]; then
@@ -45,6 +47,7 @@ make_guest() {
     cat > "$guest/seed/boot.sh" << END
 echo $1 > /proc/sys/kernel/hostname
 echo 4000000 > /proc/1/timerslack_ns
+${GUEST_BOOT:-}
 printf 'address add 192.0.2.$2/24 dev eth0\nlink set eth0 up\n' | ip -batch -
 [ ! -e /home/admin ] || exit 0
 echo $1 > /etc/hostname
@@ -67,7 +70,7 @@ power_on() {
         ip link set dev "$1" master lan up
     fi
     GLIBC_TUNABLES=glibc.malloc.hugetlb=1 qemu-system-x86_64 -nodefaults -display none -daemonize -pidfile "$guest/pid" \
-        -machine q35,sata=off,smbus=off,usb=off,vmport=off -accel "tcg,thread=$threads" -cpu Westmere,+rdrand \
+        -machine q35,sata=off,smbus=off,usb=off,vmport=off -accel "tcg,thread=$threads,tb-size=${GUEST_CODE_CACHE:-1024}" -cpu Westmere,+rdrand \
         -smp "$cpus" -m "${GUEST_MEMORY:-3072}" -kernel "$guest/image/vmlinux" -initrd "$guest/image/initrd" \
         -append "console=ttyS0 quiet TERM=dumb i8042.nokbd i8042.noaux audit=0 lsm=landlock,yama cryptomgr.notests
             no_timer_check noreplace-smp mitigations=off init_on_alloc=0 tsc=reliable norandmaps maxcpus=1" \

@@ -10,6 +10,11 @@ source "$(dirname "$0")/guests.sh"
 
 # Three emulated control planes leave few cycles for asking.
 PAUSE=5
+# A control-plane host that is also a node fills the default.
+GUEST_CODE_CACHE=2048
+# Each switch between processes empties QEMU's caches of addresses. Fewer of them save a fifth of an idle cluster's cost.
+GUEST_BOOT='echo 30000000 > /proc/1/timerslack_ns
+mount -t debugfs none /sys/kernel/debug; echo 12000000 > /sys/kernel/debug/sched/base_slice_ns'
 
 cat > "$dir/install-config.yaml" << END
 apiVersion: v1
@@ -81,7 +86,16 @@ step "The new hosts had their images before they joined, and no controller lost 
 for host in two three; do
     prints '^Imported.*Joined etcd$' on "$host" 'grep -oE "Imported|Joined etcd" /var/log/garboard/agent.log | xargs'
 done
-for host in one two three; do exits 1 on "$host" 'grep -i "leaderelection lost" /var/log/garboard/*.log'; done
+for host in one two three; do exits 1 on "$host" 'grep -iE "leader ?election lost" /var/log/garboard/*.log'; done
+
+if [[ ${1:-} != grow ]]; then
+    step "The hosts took turns: each had its node running before the next started its API server"
+    started() { on "$1" "grep -m 1 'Started $2 ' /var/log/garboard/agent.log" | cut -d'"' -f2; }
+    for pair in one:two two:three; do
+        earlier=$(started "${pair%:*}" kubelet) later=$(started "${pair#*:}" kube-apiserver)
+        [[ $earlier < $later ]] || fail "$pair: the kubelet started at $earlier, and the next API server at $later"
+    done
+fi
 [[ -z ${1:-} ]] || exit 0
 
 step "etcd on three is frozen"

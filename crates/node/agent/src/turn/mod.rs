@@ -39,7 +39,7 @@ pub struct Turn {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Step {
-    /// A lone member applies the release's objects much faster than three. The others then join together,
+    /// A lone member needs no other host for its writes, so it goes first. The others then join together,
     /// since two members are less safe than one or three.
     JoinEtcd,
     StartApiServer,

@@ -73,7 +73,11 @@ class Guests:
         for host in network.hosts:
             if host.id not in self.machines:
                 self.machines[host.id] = Machine(host, self.work)
-            self.machines[host.id].have_volumes(host.volumes)
+            for volume in self.machines[host.id].volumes - host.volumes:
+                self.machines[host.id].detach(volume)
+        for host in network.hosts:
+            for volume in host.volumes - self.machines[host.id].volumes:
+                self.machines[host.id].attach(volume)
 
     def rewrite(self, name: str, text: str) -> Path | None:
         """Returns the file if it has changed."""

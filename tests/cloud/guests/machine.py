@@ -6,6 +6,8 @@ from ipaddress import IPv4Address
 from pathlib import Path
 from typing import NamedTuple
 
+from installer import within
+
 IMAGE = Path(__file__).parents[3] / "target/cloud-image"
 BRIDGE = "vpc"
 # The last six spare an emulated processor.
@@ -55,23 +57,30 @@ class Machine:
         spaced = ["-append", KERNEL_OPTIONS, "-smbios", f"type=1,{host.system}"]
         self.process = subprocess.Popen(["qemu-system-x86_64", *options.split(), *spaced])
 
-    def have_volumes(self, wanted: set[str]) -> None:
-        for volume in wanted - self.volumes:
-            file = self.work / f"{volume}.raw"
-            subprocess.run(["truncate", "--size", "1G", file], check=True)
-            self.order(f"drive_add 0 if=none,id=drive-{volume},format=raw,file={file}")
-            self.order(f"device_add {self.disk_type},id=disk-{volume},drive=drive-{volume},serial={volume}")
-        for volume in self.volumes - wanted:
-            self.order(f"device_del disk-{volume}")
-        self.volumes = wanted
+    def attach(self, volume: str) -> None:
+        file = self.work / f"{volume}.raw"
+        subprocess.run(["truncate", "--size", "1G", file], check=True)
+        self.order(f"drive_add 0 if=none,id=drive-{volume},format=raw,file={file}")
+        self.order(f"device_add {self.disk_type},id=disk-{volume},drive=drive-{volume},serial={volume}")
+        self.volumes.add(volume)
 
-    def order(self, command: str) -> None:
+    def detach(self, volume: str) -> None:
+        self.order(f"device_del disk-{volume}")
+        # A PCI device goes only when the guest lets go of it. Until then no other guest can open its file.
+        within(180, lambda: f"drive-{volume}" not in self.order("info block"))
+        self.volumes.remove(volume)
+
+    def order(self, command: str) -> str:
         with socket.socket(socket.AF_UNIX) as monitor:
             monitor.connect(str(self.monitor))
             monitor.sendall(command.encode() + b"\n")
             heard = b""
             while heard.count(b"(qemu)") < 2:
                 heard += monitor.recv(65536)
+        # After the greeting and the echo.
+        answer = heard.decode().split("\r\n", 2)[2]
+        assert "Error" not in answer, f"{command}: {answer}"
+        return answer
 
     def end(self) -> None:
         self.process.kill()

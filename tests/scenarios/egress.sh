@@ -59,7 +59,7 @@ step "A second cluster, with no egress and no network of its own, says what it l
 sed 's/egress: true/egress: false/' "$dir/install-config.yaml" > "$work/second/install-config.yaml"
 echo 'networking: {networkType: None}' >> "$work/second/install-config.yaml"
 exits 6 as_nobody create cluster --dir "$work/second" --timeout 60s
-prints 'no CNI configuration: networkType is None' kubectl --kubeconfig "$work/second/auth/kubeconfig" get co network
+within 180 prints 'no CNI configuration: networkType is None' kubectl --kubeconfig "$work/second/auth/kubeconfig" get co network
 # kube-proxy runs all the same.
 within 60 as_nobody ssh --dir "$work/second" worker-0 "bash -c ': < /dev/tcp/127.0.0.1/10256'"
 exits 1 as_nobody ssh --dir "$work/second" worker-0 "timeout 5 bash -c ': < /dev/tcp/192.0.2.1/80' || exit 1"

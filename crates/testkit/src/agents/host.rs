@@ -17,6 +17,8 @@ pub struct ScriptedHost {
     pub machine_config: Option<String>,
     /// Its agent does not answer.
     pub is_down: bool,
+    /// How long its agent takes to give its status.
+    pub delay: Duration,
     /// It rolls back whatever it tries.
     pub fails_trials: bool,
     restarted: Option<Instant>,
@@ -31,6 +33,7 @@ impl ScriptedHost {
             members_digest: files::digest_of(&members),
             machine_config: None,
             is_down: false,
+            delay: Duration::ZERO,
             fails_trials: false,
             restarted: None,
             config,

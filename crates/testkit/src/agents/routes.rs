@@ -31,6 +31,7 @@ pub fn router(world: Arc<World>) -> Router {
 }
 
 async fn status(State(world): Shared, Extension(at): Address) -> Json<HostStatus> {
+    tokio::time::sleep(world.host(at, None, |host| host.delay)).await;
     Json(world.host(at, None, |host| host.status()))
 }
 

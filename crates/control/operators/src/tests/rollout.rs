@@ -82,6 +82,25 @@ async fn no_control_plane_host_goes_down_while_another_is() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn the_leader_passes_the_change_to_a_slow_host_before_its_own_turn() {
+    let (scene, cluster) = upgrade_to("1.34.3");
+    scene.agents.host("worker-0", |host| host.delay = Duration::from_secs(3));
+    let _leader = Running::start(&scene, &cluster);
+    until("its turn begins", || turns(&scene) == "try master-0").await;
+    assert_eq!(scene.agents.host("worker-0", |host| host.config.cluster.generation), 2);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_dead_worker_neither_holds_up_the_control_plane_nor_counts_as_done() {
+    let (scene, cluster) = upgrade_to("1.34.3");
+    scene.agents.host("worker-0", |host| host.is_down = true);
+    let leader = Running::start(&scene, &cluster);
+    until("its turn begins", || leader.says("machine-config", "master-0 is restarting")).await;
+    assert!(leader.says("machine-config", "0 of 5 hosts are done"));
+    until("the control plane is done", || turns(&scene) == MASTERS_TURNS).await;
+}
+
+#[tokio::test(start_paused = true)]
 async fn new_registry_settings_reach_one_node_at_a_time_though_none_is_ready() {
     let scene = Scene::new(3, 2).unwrap();
     let mut cluster = ClusterSpec { generation: 2, ..scene.record.cluster.clone() };

@@ -10,6 +10,7 @@ use garboard_api::agent::{Component, Health, HostStatus};
 use garboard_api::{ClusterSpec, Fact, Member, Revision, RevisionSummary};
 use garboard_cluster::node_problem;
 use jiff::Timestamp;
+use tokio::time::Instant;
 
 use self::plan::{HostState, Step};
 use super::kubelet_configs::Overrides;
@@ -19,6 +20,8 @@ use crate::framework::{Account, Context, Problem};
 const TURN: &str = "garboard.io/revision-turn";
 /// As long as a host gives its own trial.
 const TRIAL_PATIENCE: Duration = Duration::from_secs(10 * 60);
+/// A dead host never takes the configuration.
+const CONFIG_PATIENCE: Duration = Duration::from_secs(10);
 
 pub struct Rollout {
     turns: Turns,
@@ -28,6 +31,7 @@ pub struct Rollout {
     heartbeat: Option<(String, Option<Timestamp>)>,
     /// As it was last seen, since a host was last told to change.
     controllers_heartbeat: Option<Option<Timestamp>>,
+    own_turn_due_since: Option<Instant>,
 }
 
 /// What the hosts are to run.
@@ -61,6 +65,7 @@ impl Rollout {
             changing: None,
             heartbeat: None,
             controllers_heartbeat: None,
+            own_turn_due_since: None,
         }
     }
 
@@ -108,10 +113,8 @@ impl Rollout {
             }
         };
         if is_active {
-            let left =
-                hosts.iter().filter(|it| it.is_pending() || it.member == host.member).count();
-            problem.detail +=
-                &format!("; {} of {} hosts are done", hosts.len() - left, hosts.len());
+            let done = hosts.iter().filter(|it| it.is_done() && it.member != host.member).count();
+            problem.detail += &format!("; {done} of {} hosts are done", hosts.len());
         }
         Ok(Progress { problem: Some(problem), is_active })
     }
@@ -178,6 +181,9 @@ impl Rollout {
                 self.turns.take(context, name).await?;
                 format!("is about to be drained for {change}")
             }
+            Step::Begin | Step::DrainAndBegin if self.must_pass_on_config(context, host) => {
+                "waits until the other hosts have the cluster's configuration".into()
+            }
             Step::Begin | Step::DrainAndBegin => {
                 if step == Step::DrainAndBegin
                     && let Some(draining) = self.turns.drain(context, name, &change).await?
@@ -224,6 +230,17 @@ impl Rollout {
             }
         };
         Ok(updating(host, detail))
+    }
+
+    /// The operators stop for their own host's turn, and meanwhile give no host its configuration.
+    fn must_pass_on_config(&mut self, context: &Context, host: &HostState) -> bool {
+        let has_config = |member: &Member| {
+            let status = context.fleet.status(member);
+            status.is_ok_and(|it| it.generation >= context.cluster().generation)
+        };
+        host.member.name == context.config.config.host.name
+            && self.own_turn_due_since.get_or_insert_with(Instant::now).elapsed() < CONFIG_PATIENCE
+            && !context.members().iter().all(has_config)
     }
 
     /// For a while after the control plane's turns none leads. An evicted pod would then be neither replaced nor taken

@@ -36,6 +36,10 @@ impl HostState {
         self.status.as_ref().is_ok_and(|it| !it.is_new && !it.has_reached(&self.wanted))
     }
 
+    pub fn is_done(&self) -> bool {
+        self.status.is_ok() && !self.is_pending()
+    }
+
     /// Such a change stops no pod, and may be what the nodes lack to become Ready. So it does not wait for that.
     pub fn changes_only_registries(&self) -> bool {
         self.current().is_some_and(|current| current.differs_only_in_registries(&self.wanted))

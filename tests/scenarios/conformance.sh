@@ -1,6 +1,6 @@
 #!/bin/bash
 # Kubernetes' own conformance tests, as Debian 12's source package has them: those of 1.20. It certifies nothing.
-# On two cores without KVM it takes about two hours.
+# On two cores without KVM it takes about an hour.
 #
 #   conformance.sh [--resume]    --resume leaves out the tests that passed in the earlier runs
 # shellcheck source=tests/scenarios/lib.sh
